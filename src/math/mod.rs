@@ -1,0 +1,17 @@
+//! The numerics of the Beta distribution. Nothing here knows of arms.
+//!
+//! Everything works in log-odds, t = ln(p / (1 − p)). There every Beta density is smooth,
+//! bounded and log-concave, and rates too close to 0 or 1 for an `f64` stay distinct.
+
+mod density;
+mod draw;
+mod gauss;
+mod point;
+mod root;
+mod tail;
+
+pub(crate) use density::Beta;
+pub(crate) use draw::{Odds, Sampler};
+pub(crate) use gauss::{NODES, Rule};
+pub(crate) use point::Point;
+pub(crate) use root::find_root;
