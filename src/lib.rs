@@ -6,13 +6,19 @@ mod error;
 #[cfg(feature = "experiment")]
 pub mod experiment;
 mod math;
+#[cfg(feature = "plot")]
+pub mod plot;
 pub mod policy;
 mod posterior;
 mod prior;
 mod reward;
 mod rng;
+pub mod sim;
+mod text;
 
 pub use bandit::{ArmRef, Bandit, Builder};
+#[cfg(feature = "serde")]
+pub use bandit::Snapshot;
 pub use error::Error;
 pub use posterior::Posterior;
 pub use prior::Prior;

@@ -55,7 +55,8 @@ impl Posterior {
             return Ok(rate.clamp(0.0, 1.0));
         }
         let at = Point::from_rates(rate, 1.0 - rate);
-        Ok(self.shapes().cdf_and_density(&at).0)
+        let shapes = self.shapes();
+        Ok(shapes.cdf_and_density(&at, shapes.peak()).0)
     }
 
     /// The rate that the arm's falls below with this `probability`.

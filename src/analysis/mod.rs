@@ -5,8 +5,13 @@
 //! in a table, and one arm's density, CDF and quantiles are methods of
 //! [`Posterior`](crate::Posterior).
 
+mod ab;
 mod compare;
+mod fit;
 mod marginal;
+mod report;
 mod sweep;
 
+pub use ab::{AbTest, ab_test};
 pub use compare::{Standing, compare};
+pub use report::{ArmReport, Report};

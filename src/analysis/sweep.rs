@@ -10,7 +10,7 @@
 
 use std::array;
 
-use crate::math::{Beta, NODES, Point, Rule, find_root};
+use crate::math::{Beta, NODES, Point, Rule};
 
 /// A density this far below its peak, in logs, counts as zero.
 const DEPTH: f64 = 36.0;
@@ -120,8 +120,8 @@ impl Arm {
             shapes,
             mode: shapes.mode(),
             peak: shapes.peak(),
-            low: -upper_end(&shapes.mirrored()),
-            high: upper_end(&shapes),
+            low: -shapes.mirrored().fallen_by(DEPTH, 0.1),
+            high: shapes.fallen_by(DEPTH, 0.1),
             passed: 0.0,
             density: [0.0; NODES],
             cdf: [1.0; NODES],
@@ -151,16 +151,4 @@ impl Arm {
         self.cdf = running.map(|mass| (1.0 - self.passed - width * mass).clamp(0.0, 1.0));
         self.passed += width * rule.integral(&self.density);
     }
-}
-
-/// The log-odds above the mode at which the density has fallen by about [`DEPTH`].
-fn upper_end(shapes: &Beta) -> f64 {
-    let mode = shapes.mode();
-    let guess = (2.0 * DEPTH).sqrt() * shapes.width();
-    let distance = find_root((0.0, 1e4), guess, 0.1, |distance| {
-        let at = Point::from_logit(mode + distance);
-        let fall = -shapes.ln_relative(&at);
-        ((fall / DEPTH).ln(), shapes.decay(&at) / fall)
-    });
-    mode + distance
 }

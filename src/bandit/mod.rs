@@ -5,8 +5,12 @@ mod builder;
 mod fade;
 mod label;
 mod read;
+#[cfg(feature = "serde")]
+mod snapshot;
 mod state;
 
 pub use arm_ref::ArmRef;
 pub use builder::Builder;
+#[cfg(feature = "serde")]
+pub use snapshot::Snapshot;
 pub use state::Bandit;

@@ -5,6 +5,7 @@ use std::hash::Hash;
 
 use super::arm_ref::ArmRef;
 use super::state::Bandit;
+use crate::analysis::Report;
 use crate::policy::Arms;
 use crate::posterior::Posterior;
 
@@ -34,6 +35,11 @@ impl<A: Clone + Eq + Hash> Bandit<A> {
     /// The arm that the policy has settled on for good, if any.
     pub fn commitment(&self) -> Option<&A> {
         self.arms.get_index(self.policy.commitment()?)
+    }
+
+    /// Which arm is winning, how sure that is, and what stopping now would cost.
+    pub fn report(&self) -> Report<A> {
+        Report::new(self.arms.iter().cloned(), &self.posteriors)
     }
 
     /// Each arm's exact chance of being returned by the next [`select`](Self::select), for logging.

@@ -76,6 +76,11 @@ impl<A: Clone + Eq + Hash> Bandit<A> {
         })
     }
 
+    /// Makes the choices repeatable from here on, as for a restored bandit in a test.
+    pub fn reseed(&mut self, seed: u64) {
+        self.rng = generator(Some(seed));
+    }
+
     /// Chooses an arm. It allocates nothing beyond the clone of the arm.
     #[inline]
     pub fn select(&mut self) -> A {

@@ -5,7 +5,9 @@
 
 use std::f64::consts::TAU;
 
+use super::gamma::stirling_error;
 use super::point::Point;
+use super::root::find_root;
 
 /// The distribution of the log-odds of a Beta(α, β) rate.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -69,6 +71,20 @@ impl Beta {
         self.peak() * self.ln_relative(at).exp()
     }
 
+    /// The log-odds above the mode at which the log density has fallen by `depth`. The search ends
+    /// one Newton step after it is within the relative `tolerance` of that.
+    pub fn fallen_by(&self, depth: f64, tolerance: f64) -> f64 {
+        let mode = self.mode();
+        // A normal curve's distance, unless small shapes make that far too long.
+        let by_tail = (depth / self.alpha).ln_1p() + 1.0 + depth / self.beta;
+        let guess = ((2.0 * depth).sqrt() * self.width()).min(by_tail);
+        mode + find_root((0.0, 1e4), guess, tolerance, |distance| {
+            let at = Point::from_logit(mode + distance);
+            let fall = -self.ln_relative(&at);
+            ((fall / depth).ln(), self.decay(&at) / fall)
+        })
+    }
+
     /// α · ln(p / mean).
     #[inline]
     fn ln_factor(&self, at: &Point) -> f64 {
@@ -83,21 +99,4 @@ impl Beta {
         };
         self.alpha * log
     }
-}
-
-/// ln Γ(x) less Stirling's approximation to it.
-fn stirling_error(x: f64) -> f64 {
-    if x < 12.0 {
-        return libm::lgamma(x) - (x - 0.5) * x.ln() + x - 0.5 * TAU.ln();
-    }
-    const SERIES: [f64; 5] = [
-        1.0 / 1188.0,
-        -1.0 / 1680.0,
-        1.0 / 1260.0,
-        -1.0 / 360.0,
-        1.0 / 12.0,
-    ];
-    let inverse = 1.0 / x;
-    let square = inverse * inverse;
-    inverse * SERIES.iter().fold(0.0, |sum, term| sum * square + term)
 }

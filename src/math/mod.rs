@@ -5,13 +5,20 @@
 
 mod density;
 mod draw;
+mod gamma;
 mod gauss;
+mod odds;
 mod point;
 mod root;
 mod tail;
+#[cfg(test)]
+mod tests;
+mod ziggurat;
 
 pub(crate) use density::Beta;
-pub(crate) use draw::{Odds, Sampler};
+pub(crate) use gamma::digamma;
 pub(crate) use gauss::{NODES, Rule};
+pub(crate) use odds::Odds;
 pub(crate) use point::Point;
 pub(crate) use root::find_root;
+pub(crate) use ziggurat::Variates;

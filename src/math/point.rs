@@ -24,7 +24,7 @@ impl Point {
 
     /// The point at rate `p`, where `q` is 1 − `p`.
     pub fn from_rates(p: f64, q: f64) -> Self {
-        let logit = p.ln() - q.ln();
+        let logit = (p / q).ln();
         Self { logit, p, q }
     }
 

@@ -19,9 +19,8 @@ const MAX_TERMS: u32 = 400;
 const LOGITS: (f64, f64) = (-746.0, 746.0);
 
 impl Beta {
-    /// The probability of a value at or below `at`, and the density there.
-    pub fn cdf_and_density(&self, at: &Point) -> (f64, f64) {
-        let peak = self.peak();
+    /// The probability of a value at or below `at`, and the density there, given [`Self::peak`].
+    pub fn cdf_and_density(&self, at: &Point, peak: f64) -> (f64, f64) {
         let density = peak * self.ln_relative(at).exp();
         let cdf = if self.decay(at) < at.q - at.p {
             self.lower_tail(at, density, peak)
@@ -39,8 +38,9 @@ impl Beta {
         let target = probability.ln();
         let deviations = (-2.0 * target).sqrt() - 1.0;
         let start = self.mode() - deviations * self.width().min(1.0);
+        let peak = self.peak();
         find_root(LOGITS, start, 1e-9, |logit| {
-            let (cdf, density) = self.cdf_and_density(&Point::from_logit(logit));
+            let (cdf, density) = self.cdf_and_density(&Point::from_logit(logit), peak);
             (cdf.ln() - target, density / cdf)
         })
     }

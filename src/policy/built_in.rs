@@ -1,8 +1,8 @@
 //! From a policy's settings to the policy.
 
 use super::{
-    EpsilonDecreasing, EpsilonGreedy, FixedExploration, Policy, PolicyConfig, Thompson, Uniform,
-    WinStayLoseShift,
+    EpsilonDecreasing, EpsilonGreedy, FixedExploration, Gittins, KlUcb, Policy, PolicyConfig,
+    Thompson, Ucb1, Uniform, WinStayLoseShift,
 };
 use crate::error::Error;
 
@@ -21,6 +21,11 @@ impl PolicyConfig {
                 EpsilonDecreasing::with_scale(warm_up, scale.unwrap_or(1.0))?.into()
             }
             Self::FixedExploration { plays_each } => FixedExploration::new(plays_each).into(),
+            Self::Ucb1 => Ucb1::new().into(),
+            Self::KlUcb => KlUcb::new().into(),
+            Self::Gittins { horizon } => horizon
+                .map_or_else(Gittins::new, Gittins::with_horizon)
+                .into(),
         })
     }
 }

@@ -49,4 +49,13 @@ pub enum PolicyConfig {
         /// The plays that each arm gets before the commitment.
         plays_each: u64,
     },
+    /// [`Ucb1`](super::Ucb1).
+    Ucb1,
+    /// [`KlUcb`](super::KlUcb).
+    KlUcb,
+    /// [`Gittins`](super::Gittins).
+    Gittins {
+        /// The selections that will be made, if known.
+        horizon: Option<u64>,
+    },
 }

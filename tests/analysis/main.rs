@@ -1,8 +1,11 @@
 //! Posterior analysis against reference values, closed forms and its own laws.
 
+mod ab;
 mod closed_forms;
+mod fit;
 mod properties;
 mod reference;
+mod report;
 
 use multiarm::{Posterior, Prior};
 

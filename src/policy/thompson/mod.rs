@@ -1,14 +1,30 @@
 //! Thompson sampling.
+//!
+//! `plain` is the definition. The other files make the same choice, with the same probabilities,
+//! without drawing for every arm: start at `draw`, which says why that is exact.
 
+mod chooser;
+mod draw;
+mod envelope;
+mod index;
+mod line;
 mod plain;
+#[cfg(test)]
+mod tests;
+mod threshold;
 
+use self::chooser::Chooser;
 use super::{Arms, Change, Outcome, Policy, PolicyConfig};
 use crate::analysis::compare;
-use crate::math::Sampler;
+use crate::math::Beta;
 use crate::posterior::Posterior;
 use crate::rng::Generator;
 
 /// Chooses each arm with the probability that it is the best: the default policy.
+///
+/// It draws a rate from each arm's posterior and plays the highest. Draws that cannot change the
+/// outcome are never made, so the cost barely grows with the number of arms, and the choice is
+/// still exact. Under a filter it draws once for each eligible arm.
 ///
 /// ```
 /// use multiarm::{Bandit, policy::Thompson};
@@ -19,28 +35,50 @@ use crate::rng::Generator;
 /// assert_eq!(bandit.select(), "a");
 /// # Ok::<(), multiarm::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Thompson {
-    samplers: Vec<Sampler>,
+    shapes: Vec<Beta>,
+    one: Chooser,
+    /// `select_many` needs a lower threshold, so it gets an index of its own on first use.
+    many: Option<Box<Chooser>>,
 }
 
 impl Thompson {
     /// The policy. It has no settings.
     pub fn new() -> Self {
-        Self::default()
+        Self {
+            shapes: Vec::new(),
+            one: Chooser::new(0),
+            many: None,
+        }
+    }
+}
+
+impl Default for Thompson {
+    fn default() -> Self {
+        Self::new()
     }
 }
 
 impl Policy for Thompson {
     fn select(&mut self, arms: &Arms, rng: &mut Generator) -> usize {
-        plain::best(&self.samplers, arms.iter().map(|(arm, _)| arm), rng).arm
+        if arms.is_filtered() {
+            return best_eligible(&self.shapes, arms, rng);
+        }
+        self.one.best(&self.shapes, rng)
     }
 
     fn select_many(&mut self, arms: &Arms, count: usize, rng: &mut Generator) -> Vec<usize> {
-        plain::top(
-            plain::draw_each(&self.samplers, arms.iter().map(|(arm, _)| arm), rng),
-            count,
-        )
+        let top = if arms.is_filtered() || count == 0 {
+            let eligible = arms.iter().map(|(arm, _)| arm);
+            plain::top(plain::draws(&self.shapes, eligible, rng).collect(), count)
+        } else {
+            let many = self
+                .many
+                .get_or_insert_with(|| Chooser::new(arms.count()).into());
+            many.top(&self.shapes, count, rng)
+        };
+        top.iter().map(|drawn| drawn.arm).collect()
     }
 
     fn probabilities(&self, arms: &Arms) -> Option<Vec<f64>> {
@@ -53,19 +91,35 @@ impl Policy for Thompson {
         )
     }
 
-    fn updated(&mut self, arm: usize, _: Outcome, posterior: &Posterior) {
-        self.samplers[arm] = Sampler::new(posterior.shapes());
+    fn updated(&mut self, arm: usize, outcome: Outcome, posterior: &Posterior) {
+        let (old, new) = (self.shapes[arm], posterior.shapes());
+        self.shapes[arm] = new;
+        self.one.updated(arm, old, new, outcome);
+        if let Some(many) = &mut self.many {
+            many.updated(arm, old, new, outcome);
+        }
     }
 
     fn changed(&mut self, change: Change, posteriors: &[Posterior]) {
-        if change == Change::Faded {
-            self.samplers.clear();
+        match change {
+            Change::Started => (self.one, self.many) = (Chooser::new(posteriors.len()), None),
+            Change::Faded => self.shapes.clear(),
+            Change::Added | Change::Removed(_) => {}
         }
-        let sampler = |arm: usize| Sampler::new(posteriors[arm].shapes());
-        change.apply(&mut self.samplers, posteriors.len(), sampler);
+        change.apply(&mut self.shapes, posteriors.len(), |arm| {
+            posteriors[arm].shapes()
+        });
+        for chooser in [&mut self.one].into_iter().chain(self.many.as_deref_mut()) {
+            chooser.changed(change, &self.shapes);
+        }
     }
 
     fn config(&self) -> Option<PolicyConfig> {
         Some(PolicyConfig::Thompson)
     }
+}
+
+#[inline(never)]
+fn best_eligible(shapes: &[Beta], arms: &Arms, rng: &mut Generator) -> usize {
+    plain::best(shapes, arms.iter().map(|(arm, _)| arm), rng).arm
 }

@@ -1,6 +1,6 @@
 //! Thompson sampling as it is defined: one draw for each arm.
 
-use crate::math::{Odds, Sampler};
+use crate::math::{Beta, Odds, Variates};
 use crate::rng::Generator;
 
 /// An arm and the value drawn for it.
@@ -11,12 +11,6 @@ pub(super) struct Drawn {
 }
 
 impl Drawn {
-    /// Loses to every draw.
-    pub const NONE: Self = Self {
-        arm: 0,
-        value: Odds::LEAST,
-    };
-
     /// The higher of the two. Draws carry too many digits to tie.
     #[inline]
     pub fn max(self, other: Self) -> Self {
@@ -24,41 +18,47 @@ impl Drawn {
     }
 }
 
-/// The highest of one draw for each of `arms`.
-#[inline]
+/// The highest of one draw for each of the `chosen` arms. With none, it loses to every draw.
+#[inline(always)]
 pub(super) fn best(
-    samplers: &[Sampler],
-    arms: impl Iterator<Item = usize>,
+    arms: &[Beta],
+    chosen: impl Iterator<Item = usize>,
     rng: &mut Generator,
 ) -> Drawn {
-    let mut best = Drawn::NONE;
-    for arm in arms {
-        let value = samplers[arm].draw(rng);
+    // A local copy of the generator can stay in registers.
+    let (variates, mut local) = (Variates::get(), rng.clone());
+    let mut best = Drawn {
+        arm: 0,
+        value: Odds::LEAST,
+    };
+    for arm in chosen {
+        let value = arms[arm].draw(variates, &mut local);
         best = best.max(Drawn { arm, value });
     }
+    *rng = local;
     best
 }
 
-/// One draw for each of `arms`.
-pub(super) fn draw_each(
-    samplers: &[Sampler],
-    arms: impl Iterator<Item = usize>,
+/// One draw for each of the `chosen` arms.
+pub(super) fn draws(
+    arms: &[Beta],
+    chosen: impl Iterator<Item = usize>,
     rng: &mut Generator,
-) -> Vec<Drawn> {
-    arms.map(|arm| Drawn {
+) -> impl Iterator<Item = Drawn> {
+    let variates = Variates::get();
+    chosen.map(move |arm| Drawn {
         arm,
-        value: samplers[arm].draw(rng),
+        value: arms[arm].draw(variates, rng),
     })
-    .collect()
 }
 
-/// The arms of the `count` highest draws, best first.
-pub(super) fn top(mut draws: Vec<Drawn>, count: usize) -> Vec<usize> {
+/// The `count` highest draws, best first.
+pub(super) fn top(mut draws: Vec<Drawn>, count: usize) -> Vec<Drawn> {
     let best_first = |a: &Drawn, b: &Drawn| b.value.total_cmp(&a.value);
     if count < draws.len() {
         draws.select_nth_unstable_by(count, best_first);
         draws.truncate(count);
     }
     draws.sort_unstable_by(best_first);
-    draws.iter().map(|drawn| drawn.arm).collect()
+    draws
 }

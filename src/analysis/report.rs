@@ -1,0 +1,127 @@
+//! A table of where the arms stand.
+
+use std::fmt;
+
+use super::compare::compare;
+use crate::posterior::Posterior;
+use crate::text::{grouped, one_line};
+
+/// Where each arm of a bandit stands, as plain data that displays as a table.
+///
+/// ```
+/// let mut bandit = multiarm::Bandit::new(["plain", "bold"])?;
+/// bandit.record_plays("plain", 30, 1_000)?;
+/// bandit.record_plays("bold", 45, 1_000)?;
+///
+/// let report = bandit.report();
+/// println!("{report}");
+/// assert_eq!(report.leader().unwrap().arm, "bold");
+/// assert!(report.arms[0].prob_best < 0.05);
+/// # Ok::<(), multiarm::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct Report<A> {
+    /// One row for each arm, in the bandit's order.
+    pub arms: Vec<ArmReport<A>>,
+}
+
+/// One row of a [`Report`].
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct ArmReport<A> {
+    /// The arm.
+    pub arm: A,
+    /// How many results it has had.
+    pub plays: u64,
+    /// Its estimated rate: the posterior mean.
+    pub rate: f64,
+    /// The 95% credible interval of its rate, with equal tails.
+    pub interval: (f64, f64),
+    /// The probability that its rate is the highest.
+    pub prob_best: f64,
+    /// The reward per play expected to be lost by keeping it instead of the true best.
+    pub expected_loss: f64,
+}
+
+impl<A> Report<A> {
+    pub(crate) fn new(arms: impl Iterator<Item = A>, posteriors: &[Posterior]) -> Self {
+        let rows = arms.zip(posteriors).zip(compare(posteriors));
+        let arms = rows.map(|((arm, posterior), standing)| ArmReport {
+            arm,
+            plays: posterior.plays(),
+            rate: posterior.mean(),
+            interval: posterior.between_tails(0.025),
+            prob_best: standing.prob_best,
+            expected_loss: standing.expected_loss,
+        });
+        Self {
+            arms: arms.collect(),
+        }
+    }
+
+    /// The arm to keep if you stopped now: the one of least expected loss, or `None` if several
+    /// tie for that.
+    pub fn leader(&self) -> Option<&ArmReport<A>> {
+        let best = self.arms.iter().max_by(|a, b| a.rate.total_cmp(&b.rate))?;
+        (self.arms.iter().filter(|row| row.rate == best.rate).count() == 1).then_some(best)
+    }
+}
+
+impl<A: fmt::Display> fmt::Display for Report<A> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // Enough decimals to show the narrowest interval's width to two digits.
+        let narrowest = self
+            .arms
+            .iter()
+            .map(|row| row.interval.1 - row.interval.0)
+            .fold(1.0, f64::min);
+        let digits = (-narrowest.log10() - 1.0).ceil().clamp(2.0, 8.0) as usize;
+        let percent = |value: f64| format!("{:.digits$}%", 100.0 * value);
+        let header = [
+            "arm",
+            "plays",
+            "rate",
+            "95% interval",
+            "P(best)",
+            "expected loss",
+        ];
+        let rows = self.arms.iter().map(|row| {
+            [
+                one_line(&row.arm),
+                grouped(row.plays),
+                percent(row.rate),
+                format!("{} to {}", percent(row.interval.0), percent(row.interval.1)),
+                chance(row.prob_best),
+                percent(row.expected_loss),
+            ]
+        });
+        let table: Vec<_> = [header.map(String::from)].into_iter().chain(rows).collect();
+        let width = |cell: &String| cell.chars().count();
+        let widths: [usize; 6] = std::array::from_fn(|column| {
+            table
+                .iter()
+                .map(|row| width(&row[column]))
+                .fold(0, usize::max)
+        });
+        for (line, [name, figures @ ..]) in table.iter().enumerate() {
+            let start = if line == 0 { "" } else { "\n" };
+            write!(f, "{start}{name}{}", " ".repeat(widths[0] - width(name)))?;
+            for (figure, width) in figures.iter().zip(&widths[1..]) {
+                write!(f, "  {figure:>width$}")?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A probability that is never rounded to a certainty.
+fn chance(probability: f64) -> String {
+    match probability {
+        ..0.001 => "<0.1%".to_owned(),
+        ..=0.999 => format!("{:.1}%", 100.0 * probability),
+        _ => ">99.9%".to_owned(),
+    }
+}

@@ -1,0 +1,103 @@
+//! The upper confidence bound that fits Bernoulli rewards (Garivier and Cappé, 2011).
+
+use super::PolicyConfig;
+use super::optimist::{Evidence, Optimist, coarse, index_policy};
+use crate::math::{Beta, Point};
+use crate::posterior::Posterior;
+
+/// Plays the arm with the highest rate q for which n · KL(observed rate, q) ≤ ln t, after n plays
+/// of it and t of all.
+///
+/// A baseline with strong guarantees, which makes no use of a prior. The t is rounded to within
+/// 1.6%. Late rewards are handled as by [`Gittins`](super::Gittins).
+///
+/// ```
+/// use multiarm::{Bandit, policy::KlUcb};
+///
+/// let mut bandit = Bandit::builder(["a", "b"]).policy(KlUcb::new()).build()?;
+/// bandit.record("a", 50, 950)?;
+/// bandit.record("b", 0, 10)?; // it could still be good
+/// assert_eq!(bandit.select(), "b");
+/// # Ok::<(), multiarm::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct KlUcb {
+    optimist: Optimist,
+}
+
+impl KlUcb {
+    /// The policy. It has no settings.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    fn optimism(&self) -> f64 {
+        coarse(self.optimist.results.max(2.0)).ln()
+    }
+
+    fn settings(&self) -> PolicyConfig {
+        PolicyConfig::KlUcb
+    }
+}
+
+fn index(
+    _: &Posterior,
+    Evidence {
+        successes,
+        failures,
+    }: Evidence,
+    bound: f64,
+) -> f64 {
+    if successes + failures == 0.0 {
+        f64::INFINITY
+    } else if bound > 40.0 * failures {
+        1.0
+    } else if successes < 1e-12 {
+        -(-bound / failures).exp_m1()
+    } else {
+        // n · KL is how far the log likelihood has fallen from its peak.
+        let likelihood = Beta {
+            alpha: successes,
+            beta: failures,
+        };
+        Point::from_logit(likelihood.fallen_by(bound, 1e-4)).p
+    }
+}
+
+index_policy!(KlUcb, index);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Prior;
+
+    #[test]
+    fn the_index_is_what_bisection_on_the_divergence_finds() {
+        let counts = [0.0, 1e-3, 1.0, 7.0, 300.0, 1e6];
+        for (successes, failures) in counts
+            .iter()
+            .flat_map(|&s| counts[1..].iter().map(move |&f| (s, f)))
+        {
+            let p: f64 = successes / (successes + failures);
+            let term = |count: f64, ratio: f64| if count > 0.0 { count * ratio.ln() } else { 0.0 };
+            let (mut low, mut high) = (p, 1.0);
+            for _ in 0..100 {
+                let q = low.midpoint(high);
+                let within = term(successes, p / q) + term(failures, (1.0 - p) / (1.0 - q)) <= 9.0;
+                *(if within { &mut low } else { &mut high }) = q;
+            }
+            let found = index(
+                &Prior::default().into(),
+                Evidence {
+                    successes,
+                    failures,
+                },
+                9.0,
+            );
+            assert!(
+                (found - low).abs() < 1e-6 * (low - p),
+                "{successes}, {failures}: {found}, {low}"
+            );
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! Decides when to draw every arm, when to use the index, and when to rebuild it.
+//!
+//! Work is counted in units of one Beta draw. The index is rebuilt once the work that it might
+//! have saved would pay for that, so a stale one never costs much more than a fresh one. These
+//! decisions depend on earlier selections only, and so cannot bias the present one.
+
+use super::draw::Found;
+use super::index::Index;
+use super::plain::{self, Drawn};
+use super::threshold::{expected_above, tune};
+use crate::math::{Beta, Odds};
+use crate::policy::{Change, Outcome};
+use crate::rng::Generator;
+
+/// The work of one hit, of one full evaluation of a density, and of a rebuild for each arm.
+const HIT: f64 = 2.0;
+const EVALUATION: f64 = 8.0;
+const REBUILD: f64 = 32.0;
+/// The share of a fresh index's own work that is presumed avoidable, since posteriors narrow.
+const WEAR: f64 = 0.05;
+/// The most plain selections between two attempts at an index.
+const MAX_PATIENCE: f64 = 2_048.0;
+/// The index numbers its slots in 32 bits.
+const MAX_ARMS: usize = 1 << 28;
+
+#[derive(Clone, Debug)]
+pub(super) struct Chooser {
+    index: Index,
+    /// Whether the index is in use. If not, it is not kept up.
+    live: bool,
+    /// How many arms a selection asks for.
+    count: usize,
+    /// The work left before the next rebuild.
+    budget: f64,
+    /// The work in a selection that a rebuild would not save.
+    allowance: f64,
+    /// The plain selections to make after a rebuild that does not pay.
+    patience: f64,
+    /// Selections since the last rebuild.
+    served: u64,
+    /// A value near which the threshold should lie.
+    hint: Odds,
+}
+
+impl Chooser {
+    pub fn new(arms: usize) -> Self {
+        Self {
+            index: Index::with_capacity(arms),
+            live: false,
+            count: 1,
+            budget: REBUILD * arms as f64,
+            allowance: 0.0,
+            patience: REBUILD,
+            served: 0,
+            hint: Odds::from_logit(0.0),
+        }
+    }
+
+    #[inline(always)]
+    pub fn best(&mut self, arms: &[Beta], rng: &mut Generator) -> usize {
+        if self.budget <= 0.0 {
+            self.rebuild(arms);
+        }
+        if !self.live {
+            return self.best_of_all(arms, rng);
+        }
+        let found = self.index.best_above(arms, rng);
+        self.charge_selection();
+        match found {
+            Found::Winner(arm) => arm,
+            Found::Below(hot) => {
+                let best = self.index.best_below(hot, arms, rng);
+                self.drew_all(arms, best).arm
+            }
+        }
+    }
+
+    /// The best `count` draws, best first.
+    pub fn top(&mut self, arms: &[Beta], count: usize, rng: &mut Generator) -> Vec<Drawn> {
+        // An index for more arms serves well for fewer, but not the other way round.
+        if count > self.count {
+            self.count = count;
+            self.suspend(arms.len());
+        }
+        if self.budget <= 0.0 {
+            self.count = count;
+            self.rebuild(arms);
+        }
+        let draws = if self.live {
+            let mut draws = self.index.all_above(arms, rng);
+            self.charge_selection();
+            if draws
+                .iter()
+                .filter(|drawn| drawn.value > self.index.bar)
+                .count()
+                >= count
+            {
+                return plain::top(draws, count);
+            }
+            self.index.add_below(&mut draws, arms, rng);
+            draws
+        } else {
+            plain::draws(arms, 0..arms.len(), rng).collect()
+        };
+        let top = plain::top(draws, count);
+        self.drew_all(arms, top[count - 1]);
+        top
+    }
+
+    #[inline(always)]
+    pub fn updated(&mut self, arm: usize, old: Beta, new: Beta, outcome: Outcome) {
+        if self.live && self.index.update(arm, old, new, outcome) {
+            self.budget -= EVALUATION;
+        }
+    }
+
+    pub fn changed(&mut self, change: Change, arms: &[Beta]) {
+        let count = arms.len();
+        match change {
+            _ if !self.live => {}
+            Change::Added if count <= MAX_ARMS => self.index.admit(count - 1, arms[count - 1]),
+            Change::Removed(arm) => self.index.remove(arm, arms),
+            _ => self.suspend(count),
+        }
+    }
+
+    #[inline(never)]
+    fn best_of_all(&mut self, arms: &[Beta], rng: &mut Generator) -> usize {
+        self.drew_all(arms, plain::best(arms, 0..arms.len(), rng))
+            .arm
+    }
+
+    #[inline]
+    fn drew_all(&mut self, arms: &[Beta], lowest_chosen: Drawn) -> Drawn {
+        self.budget -= arms.len() as f64;
+        self.hint = lowest_chosen.value;
+        lowest_chosen
+    }
+
+    /// The expected work of stage 1.
+    #[inline]
+    fn work(&self) -> f64 {
+        self.index.hot.len() as f64 + HIT * self.index.line.rate()
+    }
+
+    #[inline]
+    fn charge_selection(&mut self) {
+        self.served += 1;
+        self.budget -= (self.work() - self.allowance).max(WEAR);
+    }
+
+    /// Drops the index. The next comes at once if this one lasted long enough to pay for itself.
+    fn suspend(&mut self, arms: usize) {
+        let paid = self.live && self.served as f64 >= REBUILD;
+        self.budget = if paid { 0.0 } else { REBUILD * arms as f64 };
+        self.live = false;
+    }
+
+    #[cold]
+    fn rebuild(&mut self, arms: &[Beta]) {
+        let size = arms.len() as f64;
+        let deep = self.count > 1 && 1.5 * HIT * expected_above(self.count, arms.len()) > size;
+        self.live = false;
+        if !deep && (2..=MAX_ARMS).contains(&arms.len()) {
+            let fallback = tune(&mut self.index, arms, self.count, self.hint.logit());
+            self.hint = self.index.bar;
+            // A lone hot arm is drawn only when a cold one is hit.
+            let contests = if self.index.hot.len() == 1 {
+                self.index.line.rate().min(1.0)
+            } else {
+                1.0
+            };
+            self.live = self.work() + 3.0 * contests + fallback * (2.0 * size + EVALUATION) < size;
+        }
+        if self.live {
+            self.allowance = (1.0 - WEAR) * self.work();
+            (self.budget, self.patience, self.served) = (REBUILD * (size + 8.0), REBUILD, 0);
+        } else {
+            self.patience = MAX_PATIENCE.min(2.0 * self.patience);
+            self.budget = self.patience * size;
+        }
+    }
+
+    /// The index, if it is in use.
+    #[cfg(test)]
+    pub fn index(&self) -> Option<&Index> {
+        self.live.then_some(&self.index)
+    }
+
+    /// Uses an index at this threshold from now on, however poor it is.
+    #[cfg(test)]
+    pub fn force(&mut self, arms: &[Beta], logit: f64) -> &mut Index {
+        self.index.survey(arms, logit, |_, _| {});
+        self.index.sort(arms);
+        (self.live, self.count, self.budget) = (true, usize::MAX, f64::INFINITY);
+        &mut self.index
+    }
+}

@@ -1,0 +1,48 @@
+//! The textbook upper confidence bound (Auer, Cesa-Bianchi and Fischer, 2002).
+
+use super::PolicyConfig;
+use super::optimist::{Evidence, Optimist, index_policy};
+use crate::posterior::Posterior;
+
+/// Plays the arm with the highest observed rate + √(2 ln t / n), after n plays of it and t of all.
+///
+/// A baseline: it explores far more than it needs to, most of all at low rates, and makes no use of
+/// a prior. Late rewards are handled as by [`Gittins`](super::Gittins).
+///
+/// ```
+/// use multiarm::{Bandit, policy::Ucb1};
+///
+/// let mut bandit = Bandit::builder(["tried", "new"]).policy(Ucb1::new()).build()?;
+/// bandit.record("tried", 3, 97)?;
+/// assert_eq!(bandit.select(), "new");
+/// # Ok::<(), multiarm::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Ucb1 {
+    optimist: Optimist,
+}
+
+impl Ucb1 {
+    /// The policy. It has no settings.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    fn optimism(&self) -> f64 {
+        2.0 * self.optimist.results.max(2.0).ln()
+    }
+
+    fn settings(&self) -> PolicyConfig {
+        PolicyConfig::Ucb1
+    }
+}
+
+fn index(_: &Posterior, evidence: Evidence, optimism: f64) -> f64 {
+    let plays = evidence.successes + evidence.failures;
+    if plays == 0.0 {
+        return f64::INFINITY;
+    }
+    evidence.successes / plays + (optimism / plays).sqrt()
+}
+
+index_policy!(Ucb1, index);

@@ -1,0 +1,191 @@
+//! Many runs.
+
+use std::fmt;
+
+use rand::Rng;
+#[cfg(feature = "rayon")]
+use rayon::prelude::*;
+
+use super::environment::Environment;
+use super::run::play;
+use super::summary::{Summary, Tally};
+use crate::error::{Error, require};
+use crate::policy::Policy;
+use crate::rng::generator;
+use crate::{Bandit, Prior};
+
+/// Runs are played in waves of about this many plays, and their traces are then tallied in order.
+/// So memory is bounded, and the result does not depend on which thread played what.
+const WAVE_PLAYS: u64 = 4_000_000;
+/// The most numbers that a wave's traces hold, unless each thread's one trace needs more.
+const WAVE_NUMBERS: u64 = 200_000;
+
+type Measure<'a> = Box<dyn Fn(&Bandit<usize>) -> f64 + Sync + 'a>;
+
+/// Plays a policy many times over in an [`Environment`].
+///
+/// With feature `rayon` the runs go in parallel, with exactly the same result.
+///
+/// ```
+/// use multiarm::policy::{Thompson, Uniform};
+/// use multiarm::sim::{Bernoulli, Simulation};
+///
+/// let mut simulation = Simulation::new(Bernoulli::new([0.5, 0.4])?, 2_000).runs(50);
+/// let (even, thompson) = (simulation.run(Uniform::new)?, simulation.run(Thompson::new)?);
+/// println!("${:.1} against ${:.1}", thompson.winnings, even.winnings);
+/// assert!(thompson.regret.mean < even.regret.mean / 2.0);
+/// # Ok::<(), multiarm::Error>(())
+/// ```
+#[must_use]
+pub struct Simulation<'a, E> {
+    environment: E,
+    plays: u64,
+    runs: u64,
+    checkpoints: u64,
+    seed: u64,
+    prior: Prior,
+    half_life: Option<u64>,
+    measure: Option<Measure<'a>>,
+    progress: Box<dyn FnMut(u64, u64) + 'a>,
+}
+
+impl<'a, E: Environment + Clone + Sync> Simulation<'a, E> {
+    /// A simulation whose runs each make `plays` plays.
+    pub fn new(environment: E, plays: u64) -> Self {
+        Self {
+            environment,
+            plays,
+            runs: 1_000,
+            checkpoints: 100,
+            seed: 0,
+            prior: Prior::default(),
+            half_life: None,
+            measure: None,
+            progress: Box::new(|_, _| {}),
+        }
+    }
+
+    /// How many runs to average over: 1,000 unless set.
+    pub fn runs(self, runs: u64) -> Self {
+        Self { runs, ..self }
+    }
+
+    /// How many points the curve has: 100 unless set, and at most one for each play.
+    pub fn checkpoints(self, checkpoints: u64) -> Self {
+        Self {
+            checkpoints,
+            ..self
+        }
+    }
+
+    /// The seed of all the runs: 0 unless set. Policies run with one seed meet the same luck.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// The bandits' [prior](crate::Builder::prior).
+    pub fn prior(self, prior: Prior) -> Self {
+        Self { prior, ..self }
+    }
+
+    /// The bandits' [half-life](crate::Builder::half_life).
+    pub fn half_life(self, updates: u64) -> Self {
+        Self {
+            half_life: Some(updates),
+            ..self
+        }
+    }
+
+    /// A figure of your own to take from each run's final bandit, for [`Summary::measured`].
+    pub fn measure(self, figure: impl Fn(&Bandit<usize>) -> f64 + Sync + 'a) -> Self {
+        Self {
+            measure: Some(Box::new(figure)),
+            ..self
+        }
+    }
+
+    /// Called now and then, on the caller's thread, with the runs finished and the runs in all.
+    pub fn progress(self, report: impl FnMut(u64, u64) + 'a) -> Self {
+        Self {
+            progress: Box::new(report),
+            ..self
+        }
+    }
+
+    /// Plays all the runs, each with a fresh policy from `policy`.
+    ///
+    /// # Errors
+    /// If the plays, runs, checkpoints or half-life are zero, or the environment has no arms or
+    /// gives a rate or reward that is not from 0 to 1.
+    pub fn run<P: Into<Box<dyn Policy>>>(
+        &mut self,
+        policy: impl Fn() -> P + Sync,
+    ) -> Result<Summary, Error> {
+        for (name, count) in [
+            ("the number of plays", self.plays),
+            ("the number of runs", self.runs),
+            ("the number of checkpoints", self.checkpoints),
+        ] {
+            require(count > 0, name, count as f64, "at least 1")?;
+        }
+        let points = self.checkpoints.min(self.plays);
+        let place =
+            |point| (u128::from(point) * u128::from(self.plays) / u128::from(points)) as u64;
+        let checkpoints: Vec<u64> = (1..=points).map(place).collect();
+        let arms = self.environment.arms();
+
+        let one_run = |(bandit_seed, world_seed): (u64, u64)| {
+            let mut builder = Bandit::builder(0..arms)
+                .policy(policy())
+                .prior(self.prior)
+                .seed(bandit_seed);
+            if let Some(updates) = self.half_life {
+                builder = builder.half_life(updates);
+            }
+            let (mut bandit, mut luck) = (builder.build()?, generator(Some(world_seed)));
+            let trace = play(
+                &mut bandit,
+                self.environment.clone(),
+                &checkpoints,
+                &mut luck,
+            )?;
+            Ok((trace, self.measure.as_ref().map(|figure| figure(&bandit))))
+        };
+
+        #[cfg(feature = "rayon")]
+        let threads = rayon::current_num_threads() as u64;
+        #[cfg(not(feature = "rayon"))]
+        let threads = 1;
+        let each = (WAVE_PLAYS / self.plays).min(WAVE_NUMBERS / points / (arms as u64 + 2));
+        let mut seeds = generator(Some(self.seed));
+        let mut tally = Tally::new(arms, &checkpoints);
+        let mut done = 0;
+        while done < self.runs {
+            let size = (threads * each.max(1)).min(self.runs - done);
+            let wave: Vec<_> = (0..size)
+                .map(|_| (seeds.next_u64(), seeds.next_u64()))
+                .collect();
+            #[cfg(feature = "rayon")]
+            let wave = wave.into_par_iter().with_max_len(8);
+            #[cfg(not(feature = "rayon"))]
+            let wave = wave.into_iter();
+            for outcome in wave.map(one_run).collect::<Vec<Result<_, Error>>>() {
+                let (trace, measured) = outcome?;
+                tally.add(&trace, measured);
+            }
+            done += size;
+            (self.progress)(done, self.runs);
+        }
+        Ok(tally.finish())
+    }
+}
+
+impl<E: fmt::Debug> fmt::Debug for Simulation<'_, E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Simulation")
+            .field("environment", &self.environment)
+            .field("plays", &self.plays)
+            .field("runs", &self.runs)
+            .finish_non_exhaustive()
+    }
+}
