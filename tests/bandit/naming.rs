@@ -1,0 +1,71 @@
+//! The types that an arm may have, and the ways to name one.
+
+use std::sync::Arc;
+
+use multiarm::Bandit;
+
+#[test]
+fn string_arms_are_found_by_any_form_of_their_name() {
+    let mut owned = Bandit::new(["a", "b"].map(String::from)).unwrap();
+    let mut shared = Bandit::new(["a", "b"].map(Arc::<str>::from)).unwrap();
+    let mut literal = Bandit::new(["a", "b"]).unwrap();
+    let name = String::from("b");
+    let arc = Arc::<str>::from("b");
+    for result in [
+        owned.update("b", true),
+        owned.update(&name, true),
+        owned.update(name.clone(), true),
+        shared.update("b", true),
+        shared.update(&arc, true),
+        shared.update(&name, true),
+        literal.update("b", true),
+        literal.update(["b"].first().unwrap(), true),
+        literal.update(&name, true),
+    ] {
+        result.unwrap();
+    }
+    let found = [
+        owned.posterior("b"),
+        shared.posterior(arc),
+        literal.posterior("b"),
+    ];
+    assert_eq!(found.map(|posterior| posterior.unwrap().plays()), [3; 3]);
+    assert_eq!(owned.select_among([&name]).unwrap(), "b");
+}
+
+#[test]
+fn an_arm_need_not_be_printable() {
+    #[derive(Clone, PartialEq, Eq, Hash)]
+    struct Route(u8, u8);
+
+    let mut bandit = Bandit::new([Route(0, 1)]).unwrap();
+    assert!(bandit.select() == Route(0, 1));
+    assert!(
+        bandit
+            .update(Route(1, 0), true)
+            .unwrap_err()
+            .to_string()
+            .contains("Route")
+    );
+}
+
+#[test]
+fn a_huge_name_gives_a_short_error() {
+    let mut bandit = Bandit::new([String::new()]).unwrap();
+    assert!(
+        bandit
+            .update("x\n".repeat(10_000), true)
+            .unwrap_err()
+            .to_string()
+            .len()
+            < 300
+    );
+}
+
+#[test]
+fn a_bandit_can_be_shared_between_threads() {
+    let mut bandit = Bandit::new([String::from("a")]).unwrap();
+    std::thread::scope(|scope| _ = scope.spawn(|| bandit.update("a", true).unwrap()));
+    let plays = std::thread::scope(|scope| scope.spawn(|| bandit.report().arms[0].plays).join());
+    assert_eq!(plays.unwrap(), 1);
+}

@@ -1,0 +1,146 @@
+//! What each policy does that the others do not.
+
+use multiarm::Bandit;
+use multiarm::policy::{EpsilonDecreasing, PolicyConfig};
+
+use crate::{assert_even, bandit, counts, play};
+
+const FIXED: PolicyConfig = PolicyConfig::FixedExploration { plays_each: 10 };
+const INDEX_POLICIES: [PolicyConfig; 4] = [
+    PolicyConfig::Ucb1,
+    PolicyConfig::KlUcb,
+    PolicyConfig::Gittins { horizon: None },
+    PolicyConfig::Gittins {
+        horizon: Some(100_000),
+    },
+];
+
+/// A change here changes every seeded user's results, and belongs in the changelog.
+#[test]
+fn a_seed_gives_the_same_thompson_choices_in_every_build() {
+    let rates: Vec<_> = (0..50).map(|arm| 0.01 * f64::from(arm)).collect();
+    let choices = play(&mut bandit(PolicyConfig::Thompson, 50, 7), &rates, 500, 7);
+    assert_eq!(
+        (&choices[..6], &choices[494..]),
+        (&[18, 42, 23, 9, 7, 42][..], &[40, 47, 48, 42, 47, 39][..])
+    );
+}
+
+#[test]
+fn greedy_choices_use_the_posterior_mean_and_exploring_includes_the_leader() {
+    let mut bandit = bandit(PolicyConfig::EpsilonGreedy { epsilon: 0.5 }, 2, 1);
+    bandit.record(0, 1, 0).unwrap();
+    bandit.record(1, 90, 10).unwrap();
+    assert_eq!(bandit.probabilities(), Some(vec![(0, 0.25), (1, 0.75)]));
+}
+
+#[test]
+fn epsilon_follows_its_schedule() {
+    let schedule = |policy: EpsilonDecreasing| {
+        let mut bandit = Bandit::builder(0..2).policy(policy).build().unwrap();
+        bandit.record(0, 500, 0).unwrap();
+        [(); 6].map(|()| {
+            let epsilon = 2.0 * bandit.probabilities().unwrap()[1].1;
+            bandit.select();
+            epsilon
+        })
+    };
+    assert_eq!(
+        schedule(EpsilonDecreasing::new(2)),
+        [1.0, 1.0, 1.0, 0.5, 1.0 / 3.0, 0.25]
+    );
+    assert_eq!(
+        schedule(EpsilonDecreasing::with_scale(1, 3.0).unwrap()),
+        [1.0, 1.0, 1.0, 1.0, 0.75, 0.6]
+    );
+    assert_eq!(
+        schedule(EpsilonDecreasing::with_scale(0, 0.5).unwrap())[..2],
+        [0.5, 0.25]
+    );
+}
+
+#[test]
+fn fixed_exploration_commits_only_on_results() {
+    let mut bandit = bandit(FIXED, 3, 1);
+    assert_eq!(counts(3, 30, || bandit.select()), [10; 3]);
+    bandit.record(0, 9, 1).unwrap();
+    bandit.record(1, 1, 9).unwrap();
+    bandit.record(2, 9, 0).unwrap();
+    assert_even(&counts(3, 3_000, || bandit.select()), "while waiting");
+    assert_eq!(bandit.commitment(), None);
+    bandit.update(2, true).unwrap();
+    assert_eq!((bandit.select(), bandit.commitment()), (2, Some(&2)));
+}
+
+#[test]
+fn fixed_exploration_plays_only_what_imported_counts_lack() {
+    let mut bandit = bandit(FIXED, 3, 1);
+    bandit.record(0, 500, 500).unwrap();
+    bandit.record(1, 3, 3).unwrap();
+    assert_eq!(counts(3, 14, || bandit.select()), [0, 4, 10]);
+}
+
+#[test]
+fn a_commitment_survives_bad_luck_filters_and_other_arms_leaving() {
+    let mut bandit = bandit(FIXED, 4, 1);
+    (0..4).for_each(|arm| bandit.record(arm, arm as u64, 10).unwrap());
+    assert_eq!(bandit.select_among([0, 1]).unwrap(), 1);
+    bandit.record(3, 0, 1_000).unwrap();
+    assert_eq!(bandit.select_many(4), [3, 2, 1, 0]);
+    bandit.remove_arm(0).unwrap();
+    assert_eq!(bandit.select(), 3);
+    bandit.remove_arm(3).unwrap();
+    assert_eq!(bandit.select(), 2);
+}
+
+#[test]
+fn the_rota_moves_only_the_arm_that_failed() {
+    let mut bandit = bandit(PolicyConfig::WinStayLoseShift, 4, 1);
+    assert_eq!(
+        play(&mut bandit, &[0.0, 0.0, 1.0, 0.0], 5, 1),
+        [0, 1, 2, 2, 2]
+    );
+    // A late second failure of one arm does not cost the next its turn.
+    (0..2).for_each(|_| bandit.update(2, false).unwrap());
+    assert_eq!(bandit.select_many(4), [3, 0, 1, 2]);
+    assert_eq!(bandit.select_among([1, 0]).unwrap(), 0);
+    bandit.update(0, false).unwrap();
+    bandit.add_arm(4).unwrap();
+    bandit.remove_arm(1).unwrap();
+    (0..9).for_each(|_| bandit.update(3, 0.9).unwrap());
+    assert_eq!(bandit.select_many(4), [3, 2, 0, 4]);
+    bandit.update(3, 0.9).unwrap();
+    assert_eq!(bandit.select(), 2);
+}
+
+#[test]
+fn an_untried_arm_is_tried_but_does_not_get_a_whole_batch() {
+    for policy in INDEX_POLICIES {
+        for (successes, plays) in [(3, 100), (400, 10_000)] {
+            let mut bandit = bandit(policy, 2, 1);
+            bandit.record_plays(0, successes, plays).unwrap();
+            assert_eq!(bandit.select(), 1, "{policy:?}");
+            let untried = counts(2, 1_000, || bandit.select())[1];
+            assert!((20..=510).contains(&untried), "{policy:?}: {untried}");
+        }
+    }
+}
+
+#[test]
+fn an_untried_arm_whose_first_plays_were_lost_is_tried_again() {
+    for policy in INDEX_POLICIES {
+        let mut bandit = bandit(policy, 2, 1);
+        (0..10).for_each(|_| _ = bandit.select_among([1]));
+        assert!(
+            play(&mut bandit, &[0.1, 0.9], 10_000, 1).contains(&1),
+            "{policy:?}"
+        );
+    }
+}
+
+#[test]
+fn gittins_is_greedy_on_its_last_play_and_explores_again_after_it() {
+    let mut bandit = bandit(PolicyConfig::Gittins { horizon: Some(1) }, 2, 1);
+    bandit.record(0, 60, 40).unwrap();
+    assert_eq!([bandit.select(), bandit.select()], [0, 1]);
+}

@@ -1,0 +1,280 @@
+//! Saving, restoring, and policies named in config files.
+
+use multiarm::policy::{Arms, Memory, Policy, PolicyConfig, Thompson};
+use multiarm::{Bandit, Error, Generator, Posterior, Prior, Snapshot};
+use serde_json::{Value, json};
+
+use crate::{POLICIES, assert_even, bandit, counts, play};
+
+const RATES: [f64; 5] = [0.2, 0.5, 0.3, 0.45, 0.4];
+/// One snapshot for each policy, as version 1 wrote them. Never rewrite these files.
+const V1_JSON: &str = include_str!("../data/bandits_v1.json");
+const V1_POSTCARD: &[u8] = include_bytes!("../data/bandits_v1.postcard");
+
+/// Has fading evidence, fractions, a late arm with its own prior, and unanswered plays.
+fn lived_in(policy: PolicyConfig, rounds: usize) -> Bandit<usize> {
+    let builder = Bandit::builder(0..4)
+        .policy(policy.build().unwrap())
+        .seed(1);
+    let mut bandit = builder
+        .prior(Prior::new(0.5, 2.0).unwrap())
+        .half_life(1_000)
+        .build()
+        .unwrap();
+    play(&mut bandit, &RATES, rounds, 1);
+    bandit.remove_arm(0).unwrap();
+    bandit
+        .add_arm_with_prior(4, Prior::new(3.0, 7.0).unwrap())
+        .unwrap();
+    bandit.update(2, 0.6).unwrap();
+    bandit.select_many(3);
+    bandit
+}
+
+fn restore_json(value: Value) -> Result<Bandit<usize>, String> {
+    serde_json::from_value(value).map_err(|error| error.to_string())
+}
+
+#[test]
+fn a_restart_changes_no_decision_rule() {
+    for policy in POLICIES {
+        for (rounds, more) in [(10, 0), (150, 0), (150, 200), (600, 5)] {
+            let mut original = lived_in(policy, rounds);
+            play(&mut original, &RATES, more, 2);
+            let from_json = serde_json::from_str(&serde_json::to_string(&original).unwrap());
+            let from_postcard = postcard::from_bytes(&postcard::to_stdvec(&original).unwrap());
+            let mut copies: [Bandit<usize>; 2] = [from_json.unwrap(), from_postcard.unwrap()];
+            assert!(
+                copies
+                    .iter()
+                    .all(|copy| copy.snapshot() == original.snapshot())
+            );
+            for round in 0..400 {
+                let law = original.probabilities();
+                assert!(
+                    copies.iter().all(|copy| copy.probabilities() == law),
+                    "{policy:?}, {round}"
+                );
+                // Thompson's index is not saved, so its draws may differ while its law does not.
+                let mut first = None;
+                for bandit in copies.iter_mut().chain([&mut original]) {
+                    bandit.reseed(round);
+                    let chosen = bandit.select();
+                    let arm = *first.get_or_insert(chosen);
+                    assert!(
+                        arm == chosen || policy == PolicyConfig::Thompson,
+                        "{policy:?}, {round}"
+                    );
+                    bandit.update(arm, round % 3 == 0).unwrap();
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn version_1_files_open_whole() {
+    let stored: Vec<Value> = serde_json::from_str(V1_JSON).unwrap();
+    let from_json: Vec<Bandit<usize>> = serde_json::from_str(V1_JSON).unwrap();
+    let from_postcard: Vec<Bandit<usize>> = postcard::from_bytes(V1_POSTCARD).unwrap();
+    assert_eq!(from_json.len(), POLICIES.len());
+    for ((bandit, twin), stored) in from_json.iter().zip(&from_postcard).zip(&stored) {
+        assert_eq!(bandit.snapshot(), twin.snapshot());
+        assert_eq!(&serde_json::to_value(bandit).unwrap(), stored);
+        assert!(bandit.arms().eq(&[3, 1, 2, 4]));
+        assert_eq!(
+            bandit.posterior(4).unwrap().prior(),
+            Prior::new(3.0, 7.0).unwrap()
+        );
+    }
+    assert_eq!(from_json[5].commitment(), Some(&4));
+}
+
+#[test]
+fn replicas_of_one_snapshot_do_not_move_in_step() {
+    let snapshot = bandit(PolicyConfig::Thompson, 4, 1).snapshot();
+    assert_even(
+        &counts(4, 500, || snapshot.clone().restore().unwrap().select()),
+        "first choices",
+    );
+}
+
+#[test]
+fn a_corrupt_snapshot_is_refused_with_its_cause() {
+    let good = |policy| serde_json::to_value(lived_in(POLICIES[policy], 150)).unwrap();
+    for (policy, place, bad, cause) in [
+        (0, "/v1/arms", json!([]), "no arms"),
+        (0, "/v1/arms/1/arm", json!(3), "arm 3 appears twice"),
+        (0, "/v1/arms/1/successes", json!(-1.0), "successes is -1"),
+        (
+            0,
+            "/v1/arms/1/failures",
+            json!(1e9),
+            "at position 1, the sum",
+        ),
+        (0, "/v1/arms/1/plays", json!(u64::MAX), "at most 1e15"),
+        (0, "/v1/arms/0/prior/beta", json!(0.0), "beta is 0"),
+        (0, "/v1/prior/alpha", json!(1e300), "alpha is 1e300"),
+        (
+            0,
+            "/v1/prior",
+            json!({"alpha": 1, "bta": 1}),
+            "unknown field `bta`",
+        ),
+        (0, "/v1/fade/half_life", json!(0), "half-life is 0"),
+        (0, "/v1/fade/elapsed", json!(u64::MAX), "fading step"),
+        (0, "/v1/fade", json!(null), "equal to"),
+        (0, "/v1/policy_counts", json!([1]), "memory"),
+        (2, "/v1/policy_counts", json!([0, 1, 1, 2]), "one place"),
+        (2, "/v1/policy_amounts/0", json!(2.0), "shortfall"),
+        (
+            3,
+            "/v1/policy/epsilon_greedy/epsilon",
+            json!(2.0),
+            "epsilon is 2",
+        ),
+        (4, "/v1/policy_counts", json!([]), "memory"),
+        (4, "/v1/policy_counts", json!([5, 9, 1]), "position 9"),
+        (5, "/v1/policy_counts", json!([0, 0, 0, 0, 4]), "commitment"),
+        (8, "/v1/policy_counts/0", json!(u64::MAX), "2^52"),
+        (8, "/v1/policy_amounts/0", json!(-1.0), "2^52"),
+    ] {
+        let mut value = good(policy);
+        *value.pointer_mut(place).unwrap() = bad;
+        let message = restore_json(value).unwrap_err();
+        assert!(message.contains(cause), "{place}: {message}");
+    }
+    assert!(
+        restore_json(json!({"arms": []}))
+            .unwrap_err()
+            .contains("multiarm snapshot")
+    );
+}
+
+#[test]
+fn a_newer_snapshot_says_so_in_either_format() {
+    assert!(
+        restore_json(json!({"v2": {"unheard of": [1]}}))
+            .unwrap_err()
+            .contains("version is 2, newer")
+    );
+    let newer: Snapshot<usize> = postcard::from_bytes(&[1, 9, 9, 9]).unwrap();
+    assert!(
+        newer
+            .restore()
+            .unwrap_err()
+            .to_string()
+            .contains("version is 2, newer")
+    );
+}
+
+#[test]
+fn damaged_bytes_are_refused_or_give_a_working_bandit() {
+    for policy in POLICIES {
+        let original = lived_in(policy, 150);
+        let (text, bytes) = (
+            serde_json::to_vec(&original).unwrap(),
+            postcard::to_stdvec(&original).unwrap(),
+        );
+        assert!(
+            (0..text.len())
+                .all(|end| serde_json::from_slice::<Bandit<usize>>(&text[..end]).is_err())
+        );
+        assert!(
+            (0..bytes.len())
+                .all(|end| postcard::from_bytes::<Bandit<usize>>(&bytes[..end]).is_err())
+        );
+        for bit in 0..8 * bytes.len() {
+            let mut damaged = bytes.clone();
+            damaged[bit / 8] ^= 1 << (bit % 8);
+            if let Ok(mut bandit) = postcard::from_bytes::<Bandit<usize>>(&damaged) {
+                let arm = bandit.select();
+                bandit.update(arm, true).unwrap();
+            }
+        }
+    }
+}
+
+/// Takes the arms in turn.
+struct Cycle(u64);
+
+impl Policy for Cycle {
+    fn select(&mut self, arms: &Arms, _: &mut Generator) -> usize {
+        self.0 += 1;
+        arms.iter().nth(self.0 as usize % arms.count()).unwrap().0
+    }
+
+    fn save(&self) -> Memory {
+        Memory {
+            counts: vec![self.0],
+            amounts: Vec::new(),
+        }
+    }
+
+    fn load(&mut self, memory: &Memory, _: &[Posterior]) -> Result<(), Error> {
+        memory.check_lengths(1, 0)?;
+        self.0 = memory.counts[0];
+        Ok(())
+    }
+}
+
+#[test]
+fn a_users_policy_is_restored_by_passing_it_in() {
+    let mut original = Bandit::builder(0..5).policy(Cycle(0)).build().unwrap();
+    play(&mut original, &RATES, 2, 1);
+    let snapshot = original.snapshot();
+    assert!(
+        snapshot
+            .clone()
+            .restore()
+            .unwrap_err()
+            .to_string()
+            .contains("restore_with")
+    );
+    assert_eq!(snapshot.clone().restore_with(Cycle(0)).unwrap().select(), 3);
+    assert!(
+        snapshot
+            .restore_with(Thompson::new())
+            .unwrap()
+            .iter()
+            .eq(original.iter())
+    );
+}
+
+#[test]
+fn a_config_file_names_a_policy_and_refuses_typos() {
+    #[derive(Debug, serde::Deserialize)]
+    struct Settings {
+        policy: PolicyConfig,
+    }
+
+    let read = |text| toml::from_str::<Settings>(text).map(|settings| settings.policy);
+    assert_eq!(read("policy = 'kl_ucb'"), Ok(PolicyConfig::KlUcb));
+    assert_eq!(
+        read("[policy.gittins]"),
+        Ok(PolicyConfig::Gittins { horizon: None })
+    );
+    let decreasing = PolicyConfig::EpsilonDecreasing {
+        warm_up: 100,
+        scale: None,
+    };
+    assert_eq!(
+        read("policy.epsilon_decreasing.warm_up = 100"),
+        Ok(decreasing)
+    );
+    for (text, cause) in [
+        ("policy = 'thomson'", "unknown variant `thomson`"),
+        ("policy.gittins.horizn = 5", "horizn"),
+        ("policy.epsilon_greedy = {}", "missing field `epsilon`"),
+        ("policy.fixed_exploration.plays_each = -1", "-1"),
+    ] {
+        assert!(read(text).unwrap_err().message().contains(cause), "{text}");
+    }
+    assert!(serde_json::from_str::<PolicyConfig>(r#"{"gittins": {"horizn": 5}}"#).is_err());
+    assert!(
+        read("policy.epsilon_greedy.epsilon = 10")
+            .unwrap()
+            .build()
+            .is_err()
+    );
+}
