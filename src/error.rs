@@ -10,7 +10,7 @@
 /// assert!(matches!(error, Error::InvalidReward { .. }));
 /// # Ok::<(), Error>(())
 /// ```
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The list of arms was empty.
@@ -97,6 +97,99 @@ pub enum Error {
         /// What is wrong with its data.
         reason: String,
     },
+
+    /// An arm of an experiment has been retired, which is for good.
+    #[cfg(feature = "experiment")]
+    #[error("arm {arm} is retired; to try it again, add it under a new name")]
+    RetiredArm {
+        /// The arm.
+        arm: String,
+    },
+
+    /// An experiment would pass a limit on arms.
+    #[cfg(feature = "experiment")]
+    #[error("too many arms; an experiment may have {active} active, and {total} in all")]
+    TooManyArms {
+        /// The limit on active arms.
+        active: usize,
+        /// The limit on active and retired arms together.
+        total: usize,
+    },
+
+    /// An experiment was opened with settings or arms that it was not created with.
+    #[cfg(feature = "experiment")]
+    #[error("the stored experiment differs: {differences}")]
+    SettingsDiffer {
+        /// Each difference, with the stored value first.
+        differences: String,
+    },
+
+    /// Text was not a ticket that this experiment signed.
+    #[cfg(feature = "experiment")]
+    #[error("invalid ticket: {reason}")]
+    InvalidTicket {
+        /// What is wrong with it.
+        reason: &'static str,
+    },
+
+    /// A replica has no room for another conversion until it syncs.
+    #[cfg(feature = "experiment")]
+    #[error("{limit} conversions already wait for the store; no more are taken until a sync")]
+    BufferFull {
+        /// How many it holds.
+        limit: usize,
+    },
+
+    /// Events reached the store too late to be counted. The sync stored all others.
+    #[cfg(feature = "experiment")]
+    #[error(
+        "{views} views and {conversions} conversions expired; a replica must sync within a day of their window"
+    )]
+    EventsExpired {
+        /// The views refused.
+        views: u64,
+        /// The conversions refused.
+        conversions: u64,
+    },
+
+    /// A store could not be reached, or could not do what was asked. It may work later.
+    #[cfg(feature = "experiment")]
+    #[error("the store failed: {reason}")]
+    Store {
+        /// The cause, which never holds a password.
+        reason: String,
+    },
+
+    /// A store no longer has what this replica read from it.
+    #[cfg(feature = "experiment")]
+    #[error("the store has lost data that it had; open the store and the experiment again")]
+    StoreReset,
+
+    /// A store holds damaged data, another program's or a newer release's. It was left as it is.
+    #[cfg(feature = "experiment")]
+    #[error("the store cannot be used: {reason}")]
+    StoreFormat {
+        /// What was found.
+        reason: String,
+    },
+}
+
+#[cfg(feature = "experiment")]
+impl Error {
+    pub(crate) fn store(reason: impl ToString) -> Self {
+        Self::Store {
+            reason: reason.to_string(),
+        }
+    }
+
+    pub(crate) fn newer_store(
+        found: impl std::fmt::Display,
+        known: impl std::fmt::Display,
+    ) -> Self {
+        Self::StoreFormat {
+            reason: format!("it has format {found}, and this release reads only up to {known}"),
+        }
+    }
 }
 
 /// Passes `value` on if `ok`; otherwise names it and what is allowed.

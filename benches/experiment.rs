@@ -1,0 +1,180 @@
+//! What an experiment costs a service, in time and memory. Each time is the median of its rounds.
+//!
+//! ```text
+//! cargo bench --features experiment --bench experiment
+//! ```
+
+use std::hint::black_box;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant, UNIX_EPOCH};
+
+use multiarm::experiment::{Experiment, MemoryStore};
+
+const ROUNDS: usize = 21;
+const VIEWS: u32 = 1_000_000;
+
+fn main() {
+    requests();
+    threads();
+    memory();
+    age();
+}
+
+fn open(arms: usize, store: MemoryStore) -> Experiment {
+    let arms = (0..arms).map(|arm| arm.to_string());
+    Experiment::builder("bench", arms)
+        .manual_sync()
+        .open(store)
+        .unwrap()
+}
+
+fn seconds<T>(work: impl FnOnce() -> T) -> f64 {
+    let start = Instant::now();
+    black_box(work());
+    start.elapsed().as_secs_f64()
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+fn repeat<T>(times: u32, call: impl Fn() -> T) {
+    (0..times).for_each(|_| drop(black_box(call())));
+}
+
+fn time_call<T>(name: &str, call: impl Fn() -> T) {
+    let time = median(
+        (0..ROUNDS)
+            .map(|_| seconds(|| repeat(100_000, &call)))
+            .collect(),
+    );
+    println!("{name:<40}{:>6.0} ns", time * 1e4);
+}
+
+fn requests() {
+    let (few, many) = (open(4, MemoryStore::new()), open(32, MemoryStore::new()));
+    let cookie = few.assign().ticket().to_string();
+    time_call("assign, 4 arms", || few.assign());
+    time_call("assign, 32 arms", || many.assign());
+    time_call("assign, and sign the ticket", || few.assign().ticket());
+    time_call("assign, and write the ticket as text", || {
+        few.assign().ticket().to_string()
+    });
+    time_call("visit, with a cookie", || {
+        few.visit(Some(black_box(&cookie)))
+    });
+
+    let convert = |_| {
+        let tickets: Vec<_> = (0..10_000).map(|_| few.assign().ticket()).collect();
+        few.sync().unwrap();
+        seconds(|| tickets.iter().all(|ticket| few.convert(ticket).is_ok()))
+    };
+    println!(
+        "{:<40}{:>6.0} ns",
+        "convert",
+        median((0..ROUNDS).map(convert).collect()) * 1e5
+    );
+}
+
+fn threads() {
+    let experiment = open(4, MemoryStore::new());
+    let throughput = |threads: u32| {
+        let work = || repeat(VIEWS, || experiment.assign().ticket());
+        let time = seconds(|| {
+            std::thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))))
+        });
+        f64::from(threads * VIEWS) / time
+    };
+    let ratio = median((0..ROUNDS).map(|_| throughput(2) / throughput(1)).collect());
+    experiment.sync().unwrap();
+    let counted: u64 = experiment.report().arms().iter().map(|arm| arm.views).sum();
+    let made = 3 * ROUNDS as u64 * u64::from(VIEWS);
+    println!("two threads against one: {ratio:.2}x, with {counted} of {made} views counted");
+}
+
+fn memory() {
+    let held = |views| {
+        let mut kept = None;
+        let used = allocation_counter::measure(|| {
+            let experiment = kept.insert(open(4, MemoryStore::new()));
+            repeat(views, || experiment.assign());
+            experiment.sync().unwrap();
+        });
+        used.bytes_current
+    };
+    held(1); // The first use sets up each library's own state.
+    println!(
+        "bytes held after 1,000 views: {}; after 10,000,000: {}",
+        held(1_000),
+        held(10_000_000)
+    );
+}
+
+/// An experiment with 400 views a period, whose clock moves a period at each sync.
+struct Aging {
+    experiment: Experiment,
+    periods: Arc<AtomicU64>,
+    store: MemoryStore,
+}
+
+impl Aging {
+    fn new(periods: usize) -> Self {
+        let clock = Arc::new(AtomicU64::new(1_000));
+        let time = Arc::clone(&clock);
+        let store = MemoryStore::with_clock(move || {
+            UNIX_EPOCH + Duration::from_mins(10 * time.load(Ordering::Relaxed))
+        });
+        let aging = Self {
+            experiment: open(4, store.clone()),
+            periods: clock,
+            store,
+        };
+        for _ in 0..periods {
+            aging.time_period();
+        }
+        aging
+    }
+
+    /// Returns the time that the sync took.
+    fn time_period(&self) -> f64 {
+        for view in 0..400 {
+            let shown = self.experiment.assign();
+            if view % 25 == 0 {
+                self.experiment.convert(&shown.ticket()).unwrap();
+            }
+        }
+        self.periods.fetch_add(1, Ordering::Relaxed);
+        seconds(|| self.experiment.sync().unwrap())
+    }
+}
+
+fn age() {
+    let (old, young) = (Aging::new(50_000), Aging::new(50));
+    let (old_times, young_times) = (0..ROUNDS)
+        .map(|_| (old.time_period(), young.time_period()))
+        .unzip();
+    let (late, early) = (median(old_times) * 1e6, median(young_times) * 1e6);
+    println!(
+        "a sync that starts a period: {early:.0} µs after 50 periods, {late:.0} µs after 50,000 ({:.2}x)",
+        late / early
+    );
+
+    let report = median(
+        (0..ROUNDS)
+            .map(|_| seconds(|| old.experiment.report()))
+            .collect(),
+    );
+    let mut replica = None;
+    let mut time = 0.0;
+    let used = allocation_counter::measure(|| {
+        time = seconds(|| replica = Some(open(4, old.store.clone())))
+    });
+    println!(
+        "after 50,000 periods: a report takes {:.0} µs; opening takes {:.0} ms, and holds {:.0} MB",
+        report * 1e6,
+        time * 1e3,
+        used.bytes_current as f64 / 1e6
+    );
+}

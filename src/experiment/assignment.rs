@@ -1,0 +1,61 @@
+//! What a visitor is shown, and what became of their conversion.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::ticket::{Secret, Ticket, View};
+
+/// What an assignment needs to know of its arm.
+///
+/// Each thread has its own, on its own cache lines, so that threads share no reference count.
+#[repr(align(128))]
+pub(super) struct Label {
+    pub name: Box<str>,
+    /// Whether tickets carry the name.
+    pub in_ticket: bool,
+    pub secret: Secret,
+}
+
+/// The arm to show a visitor, from [`assign`](super::Experiment::assign) or
+/// [`visit`](super::Experiment::visit).
+#[derive(Clone)]
+pub struct Assignment {
+    pub(super) label: Arc<Label>,
+    pub(super) view: View,
+}
+
+impl Assignment {
+    /// The arm's name.
+    pub fn arm(&self) -> &str {
+        &self.label.name
+    }
+
+    /// The chance that this arm had of being chosen, when it was. Log it to weigh results yourself.
+    pub fn probability(&self) -> f64 {
+        f64::from_bits(self.view.probability_bits)
+    }
+
+    /// The ticket to give the visitor, and to [`convert`](super::Experiment::convert) later.
+    pub fn ticket(&self) -> Ticket {
+        let name = if self.label.in_ticket { self.arm() } else { "" };
+        self.label.secret.sign(self.view, name)
+    }
+}
+
+impl fmt::Debug for Assignment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Assignment")
+            .field("arm", &self.arm())
+            .field("probability", &self.probability())
+            .finish_non_exhaustive()
+    }
+}
+
+/// The result of [`convert`](super::Experiment::convert).
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Conversion {
+    /// It came within the window. The view counts as one success, however often it is sent.
+    Accepted,
+    /// It came after the window. It is tallied apart, and changes neither weights nor verdict.
+    Late,
+}

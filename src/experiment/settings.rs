@@ -1,0 +1,137 @@
+//! An experiment's settings and limits.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::calendar::{Calendar, millis};
+use crate::error::require;
+use crate::{Error, Prior};
+
+/// The most arms that may be active at once.
+pub const MAX_ACTIVE_ARMS: usize = 32;
+
+/// The most arms that an experiment may ever have, active and retired together.
+pub const MAX_ARMS: usize = 4_096;
+
+/// The most bytes in the name of an experiment or an arm.
+pub const MAX_NAME_BYTES: usize = 256;
+
+/// The least share of traffic that may be spread evenly.
+pub(super) const MIN_EXPLORE: f64 = 0.05;
+
+const TEN_YEARS: Duration = Duration::from_hours(3_650 * 24);
+
+pub(super) fn check_name(name: &str) -> Result<(), Error> {
+    check(
+        "the number of bytes in a name",
+        name.len() as f64,
+        1.0..=MAX_NAME_BYTES as f64,
+    )
+}
+
+fn check(name: &'static str, value: f64, allowed: RangeInclusive<f64>) -> Result<(), Error> {
+    let text = format_args!("from {} to {}", allowed.start(), allowed.end());
+    require(allowed.contains(&value), name, value, text).map(drop)
+}
+
+fn check_time(name: &'static str, time: Duration) -> Result<(), Error> {
+    check(name, time.as_secs_f64(), 0.001..=TEN_YEARS.as_secs_f64())
+}
+
+/// The settings that all replicas share. The order of the fields is part of the stored format.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Settings {
+    pub period: Duration,
+    pub window: Duration,
+    pub cycle: Duration,
+    pub half_life: Option<Duration>,
+    pub explore: f64,
+    pub prior: (f64, f64),
+    pub alpha: f64,
+    pub margin: f64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            period: Duration::from_mins(10),
+            window: Duration::from_hours(1),
+            cycle: Duration::from_hours(24),
+            half_life: None,
+            explore: 0.2,
+            prior: (1.0, 1.0),
+            alpha: 0.05,
+            margin: 0.05,
+        }
+    }
+}
+
+impl Settings {
+    pub fn check(&self) -> Result<(), Error> {
+        check_time("period in seconds", self.period)?;
+        check_time("window in seconds", self.window)?;
+        if !self.cycle.is_zero() {
+            check_time("cycle in seconds", self.cycle)?;
+        }
+        if let Some(half_life) = self.half_life {
+            check_time("half_life in seconds", half_life)?;
+        }
+        check("explore", self.explore, MIN_EXPLORE..=1.0)?;
+        check("alpha", self.alpha, 1e-9..=0.5)?;
+        check("margin", self.margin, 0.0..=1.0)?;
+        self.prior().map(drop)
+    }
+
+    pub fn prior(&self) -> Result<Prior, Error> {
+        Prior::new(self.prior.0, self.prior.1)
+    }
+
+    pub fn calendar(&self, origin: u64) -> Calendar {
+        Calendar {
+            origin,
+            period: millis(self.period),
+            window: millis(self.window),
+            cycle: millis(self.cycle),
+        }
+    }
+}
+
+/// The settings that a builder was given.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Explicit {
+    pub period: Option<Duration>,
+    pub window: Option<Duration>,
+    pub cycle: Option<Duration>,
+    pub half_life: Option<Option<Duration>>,
+    pub explore: Option<f64>,
+    pub prior: Option<(f64, f64)>,
+    pub alpha: Option<f64>,
+    pub margin: Option<f64>,
+}
+
+impl Explicit {
+    /// Lays these over `base`, and describes each that made a difference.
+    pub fn over(&self, base: Settings) -> (Settings, Vec<String>) {
+        let mut differences = Vec::new();
+        macro_rules! settings {
+            ($($field:ident),*) => {
+                Settings {$(
+                    $field: match self.$field {
+                        Some(given) if given != base.$field => {
+                            let (name, stored) = (stringify!($field), base.$field);
+                            differences.push(format!("{name} is {stored:?}, not {given:?}"));
+                            given
+                        }
+                        _ => base.$field,
+                    },
+                )*}
+            };
+        }
+        let settings = settings!(
+            period, window, cycle, half_life, explore, prior, alpha, margin
+        );
+        (settings, differences)
+    }
+}

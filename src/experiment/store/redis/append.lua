@@ -1,0 +1,8 @@
+-- Argument after the cursor: the record.
+
+if stored.records == cursor.records then
+  redis.call('RPUSH', records, ARGV[4])
+  stored.id = cursor.id
+  save_head()
+end
+return redis.status_reply('OK')

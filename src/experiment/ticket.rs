@@ -1,0 +1,192 @@
+//! Tickets: all there is to know about a view, signed, so that the server keeps nothing for it.
+//!
+//! The text is URL-safe base64 of these fields, with numbers little-endian:
+//!
+//! | Bytes | Field |
+//! |---|---|
+//! | 1 | format, 1 |
+//! | 4 | period |
+//! | 2 | arm id |
+//! | 8 | time |
+//! | 8 | random id |
+//! | 8 | probability |
+//! | 0 to 256 | the arm's name, if it was added after the experiment was created |
+//! | 16 | SipHash-2-4-128 of the above, keyed with the experiment's secret |
+
+use std::fmt;
+use std::hash::Hasher;
+use std::str::FromStr;
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use serde::{Deserialize, Serialize};
+use siphasher::sip128::{Hasher128, SipHasher24};
+use subtle::ConstantTimeEq;
+
+use super::settings::MAX_NAME_BYTES;
+use crate::Error;
+
+const FORMAT: u8 = 1;
+const VIEW_BYTES: usize = 31;
+const MAC_BYTES: usize = 16;
+const MAX_BYTES: usize = VIEW_BYTES + MAX_NAME_BYTES + MAC_BYTES;
+const MAX_TEXT: usize = (MAX_BYTES * 4).div_ceil(3);
+
+/// One showing of an arm.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct View {
+    pub period: u32,
+    pub arm: u16,
+    pub time: u64,
+    pub id: u64,
+    pub probability_bits: u64,
+}
+
+impl View {
+    fn to_bytes(self) -> [u8; VIEW_BYTES] {
+        let mut bytes = [FORMAT; VIEW_BYTES];
+        bytes[1..5].copy_from_slice(&self.period.to_le_bytes());
+        bytes[5..7].copy_from_slice(&self.arm.to_le_bytes());
+        bytes[7..15].copy_from_slice(&self.time.to_le_bytes());
+        bytes[15..23].copy_from_slice(&self.id.to_le_bytes());
+        bytes[23..].copy_from_slice(&self.probability_bits.to_le_bytes());
+        bytes
+    }
+}
+
+/// The key that signs an experiment's tickets.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Secret([u8; 16]);
+
+impl Secret {
+    pub fn random() -> Self {
+        Self(rand::random())
+    }
+
+    pub fn sign(&self, view: View, name: &str) -> Ticket {
+        Ticket {
+            view,
+            name: name.into(),
+            mac: self.mac(view, name),
+        }
+    }
+
+    /// Returns the view and the name that `ticket` carries, if this secret signed it.
+    pub fn verify<'a>(&self, ticket: &'a Ticket) -> Result<(View, &'a str), Error> {
+        if self
+            .mac(ticket.view, &ticket.name)
+            .ct_eq(&ticket.mac)
+            .into()
+        {
+            Ok((ticket.view, &ticket.name))
+        } else {
+            Err(invalid("it was altered, or is from another experiment"))
+        }
+    }
+
+    fn mac(&self, view: View, name: &str) -> u128 {
+        let mut hasher = SipHasher24::new_with_key(&self.0);
+        hasher.write(&view.to_bytes());
+        hasher.write(name.as_bytes());
+        hasher.finish128().as_u128()
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Secret(..)")
+    }
+}
+
+/// Proof of one view, to hand back when it converts.
+///
+/// Its text is 63 characters of `A-Z a-z 0-9 - _`, safe as it is in a cookie or a URL. The ticket
+/// of an arm from [`add_arm`](super::Experiment::add_arm) also holds the arm's name, so that a
+/// replica which has yet to hear of the arm can show it; that makes at most 404 characters.
+/// Tickets are signed, not encrypted.
+///
+/// # Errors
+///
+/// Parsing returns [`Error::InvalidTicket`] for text that is not laid out as a ticket. The
+/// signature is checked by the experiment that is given the ticket.
+///
+/// # Examples
+///
+/// ```
+/// use multiarm::experiment::{Experiment, MemoryStore, Ticket};
+///
+/// let experiment = Experiment::builder("headline", ["a", "b"]).open(MemoryStore::new())?;
+/// let cookie = experiment.assign().ticket().to_string();
+///
+/// let ticket: Ticket = cookie.parse()?;
+/// experiment.convert(&ticket)?;
+/// # Ok::<(), multiarm::Error>(())
+/// ```
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Ticket {
+    view: View,
+    name: Box<str>,
+    mac: u128,
+}
+
+impl Ticket {
+    fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
+            bytes.split_off(..N)?.try_into().ok()
+        }
+
+        let (body, mac) = bytes.split_last_chunk()?;
+        let mut rest = body.strip_prefix(&[FORMAT])?;
+        let view = View {
+            period: u32::from_le_bytes(take(&mut rest)?),
+            arm: u16::from_le_bytes(take(&mut rest)?),
+            time: u64::from_le_bytes(take(&mut rest)?),
+            id: u64::from_le_bytes(take(&mut rest)?),
+            probability_bits: u64::from_le_bytes(take(&mut rest)?),
+        };
+        let name = str::from_utf8(rest).ok()?.into();
+        Some(Self {
+            view,
+            name,
+            mac: u128::from_le_bytes(*mac),
+        })
+    }
+}
+
+impl FromStr for Ticket {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        if text.len() > MAX_TEXT {
+            return Err(invalid("it is longer than any ticket"));
+        }
+        let mut bytes = [0; MAX_BYTES];
+        let length = URL_SAFE_NO_PAD.decode_slice(text, &mut bytes).ok();
+        let ticket = length.and_then(|length| Self::from_bytes(&bytes[..length]));
+        ticket.ok_or_else(|| invalid("it was altered or cut short, or is no ticket at all"))
+    }
+}
+
+impl fmt::Display for Ticket {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (mut bytes, mut text) = ([0; MAX_BYTES], [0; MAX_TEXT]);
+        let body = VIEW_BYTES + self.name.len();
+        bytes[..VIEW_BYTES].copy_from_slice(&self.view.to_bytes());
+        bytes[VIEW_BYTES..body].copy_from_slice(self.name.as_bytes());
+        bytes[body..][..MAC_BYTES].copy_from_slice(&self.mac.to_le_bytes());
+        let length = URL_SAFE_NO_PAD
+            .encode_slice(&bytes[..body + MAC_BYTES], &mut text)
+            .map_err(|_| fmt::Error)?;
+        f.pad(str::from_utf8(&text[..length]).map_err(|_| fmt::Error)?)
+    }
+}
+
+impl fmt::Debug for Ticket {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Ticket({self})")
+    }
+}
+
+fn invalid(reason: &'static str) -> Error {
+    Error::InvalidTicket { reason }
+}

@@ -1,0 +1,135 @@
+use multiarm::Prior;
+
+use crate::support::*;
+
+const ONE_GOOD_ARM: [(&str, f64); 4] = [("a", 0.5), ("b", 0.0), ("c", 0.0), ("d", 0.0)];
+
+#[test]
+fn weights_keep_the_even_share_and_are_the_true_chances() {
+    let world = World::new();
+    let experiment = world.open(&["a", "b", "c", "d"]);
+    traffic(&experiment, 1_000, &ONE_GOOD_ARM);
+    world.settle(&experiment);
+    assert_shares(&experiment, &[0.85, 0.05, 0.05, 0.05]);
+
+    let (before, views) = (experiment.report(), 1_000_000.0);
+    for _ in 0..views as u64 {
+        let shown = experiment.assign();
+        assert_eq!(shown.probability(), before.arm(shown.arm()).unwrap().share);
+    }
+    experiment.sync().unwrap();
+    for (now, then) in experiment.report().arms().iter().zip(before.arms()) {
+        let error = (then.share * (1.0 - then.share) / views).sqrt();
+        assert!(((now.views - then.views) as f64 / views - then.share).abs() < 4.0 * error);
+    }
+}
+
+#[test]
+fn weights_rest_on_closed_slots_and_last_a_period() {
+    let world = World::new();
+    let experiment = world.open(&["a", "b", "c", "d"]);
+    traffic(&experiment, 1_000, &ONE_GOOD_ARM);
+    // The slot closes just after the second period, by when the third has its weights.
+    for _ in 0..5 {
+        world.pass(PERIOD / 2);
+        experiment.sync().unwrap();
+        assert_shares(&experiment, &[0.25; 4]);
+        assert_shares(&world.open(&["a"]), &[0.25; 4]);
+    }
+    world.pass(PERIOD / 2);
+    assert_shares(&world.open(&["a"]), &[0.85, 0.05, 0.05, 0.05]);
+}
+
+#[test]
+fn a_new_arm_has_an_even_share_until_it_could_have_shown_five_conversions() {
+    let world = World::new();
+    let experiment = world.open(&["old"]);
+    traffic(&experiment, 10_000, &[("old", 0.04)]);
+    world.settle(&experiment);
+    experiment.add_arm("new").unwrap();
+    assert_shares(&experiment, &[0.5, 0.5]);
+
+    for _ in 0..3 {
+        ticket_for(&experiment, "new");
+    }
+    world.settle(&experiment);
+    assert_shares(&experiment, &[0.5, 0.5]);
+
+    traffic(&experiment, 1_000, &[("old", 0.04), ("new", 0.0)]);
+    world.settle(&experiment);
+    assert_shares(&experiment, &[0.9, 0.1]);
+    experiment.add_arm("newer").unwrap();
+    assert_shares(&experiment, &[0.6, 0.2 / 3.0, 1.0 / 3.0]);
+}
+
+#[test]
+fn a_strong_prior_holds_the_weights_back() {
+    let world = World::new();
+    let prior = Prior::with_mean(0.25, 1e9).unwrap();
+    let experiment = builder(&["a", "b"])
+        .prior(prior)
+        .open(world.store.clone())
+        .unwrap();
+    traffic(&experiment, 1_000, &ONE_GOOD_ARM);
+    world.settle(&experiment);
+    assert!((0.5..0.51).contains(&shares(&experiment)[0]));
+}
+
+#[test]
+fn a_half_life_follows_a_reversal_and_leaves_the_report_alone() {
+    let play = |builder: multiarm::experiment::ExperimentBuilder| {
+        let world = World::new();
+        let experiment = builder.open(world.store.clone()).unwrap();
+        for round in 0..40 {
+            let (a, b) = if round < 32 { (0.1, 0.05) } else { (0.05, 0.1) };
+            traffic(&experiment, 5_000, &[("a", a), ("b", b)]);
+            world.settle(&experiment);
+        }
+        experiment
+    };
+    let base = || builder(&["a", "b"]);
+    assert!(shares(&play(base()))[0] > 0.85);
+    assert!(shares(&play(base().half_life(6 * PERIOD)))[1] > 0.85);
+    // With even weights, both runs see the same views.
+    assert_eq!(
+        play(base().explore(1.0)).report(),
+        play(base().explore(1.0).half_life(PERIOD)).report()
+    );
+}
+
+#[test]
+fn results_that_have_faded_away_give_even_weights() {
+    let world = World::new();
+    let experiment = builder(&["a", "b"])
+        .half_life(PERIOD)
+        .open(world.store.clone())
+        .unwrap();
+    for _ in 0..2 {
+        traffic(&experiment, 10_000, &ONE_GOOD_ARM);
+        world.settle(&experiment);
+        assert_shares(&experiment, &[0.9, 0.1]);
+        world.pass(100 * DAY);
+        experiment.sync().unwrap();
+        assert_shares(&experiment, &[0.5, 0.5]);
+    }
+}
+
+#[test]
+fn rates_are_corrected_for_shared_drift() {
+    let world = World::new();
+    let experiment = world.open(&["a", "b"]);
+    // Arm a is a fifth better throughout, and gets most of its views once rates have collapsed.
+    traffic(&experiment, 100_000, &[("a", 0.12), ("b", 0.1)]);
+    world.settle(&experiment);
+    traffic(&experiment, 200_000, &[("a", 0.024), ("b", 0.02)]);
+    world.settle(&experiment);
+
+    let report = experiment.report();
+    let [a, b] = report.arms() else { panic!() };
+    assert!(
+        a.conversions * b.views < b.conversions * a.views,
+        "pooled, a looks worse"
+    );
+    assert!((a.rate.unwrap() / b.rate.unwrap() - 1.2).abs() < 0.005);
+    assert_shares(&experiment, &[0.9, 0.1]);
+}

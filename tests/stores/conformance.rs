@@ -1,0 +1,406 @@
+//! What every store must do.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use multiarm::experiment::store::{Batch, Cell, Claim, Counts, Cursor, Record};
+use multiarm::experiment::{Experiment, Store};
+use multiarm::rand::{RngExt, SeedableRng};
+use multiarm::{Error, Generator};
+
+use crate::support::*;
+
+macro_rules! on_every_store {
+    ($($test:ident),* $(,)?) => {
+        on_store!(memory: $($test),*);
+        on_durable_stores!($($test),*);
+    };
+}
+
+on_every_store!(
+    the_first_to_append_wins,
+    a_batch_applies_once_however_it_is_resent,
+    random_batches_add_up_as_a_plain_model_says,
+    old_events_are_refused_and_forgotten_ones_never_count_again,
+    reads_are_paged_and_hold_only_what_changed,
+    numbers_beyond_a_double_are_exact,
+    a_cursor_that_is_ahead_of_the_store_is_refused,
+    names_are_data,
+    an_experiment_learns_in_real_time,
+);
+
+const DAY: u64 = 86_400_000;
+const ID: u64 = u64::MAX - 1;
+
+/// An experiment with one record, driven through the trait.
+struct Raw<'a> {
+    store: &'a dyn Store,
+    cursor: Cursor,
+    now: u64,
+}
+
+impl<'a> Raw<'a> {
+    fn new(backend: &'a Backend) -> Self {
+        let store = &*backend.store;
+        store
+            .append(
+                "raw",
+                Cursor {
+                    id: ID,
+                    ..Cursor::default()
+                },
+                &Record(vec![0]),
+            )
+            .unwrap();
+        let changes = store.read("raw", Cursor::default()).unwrap();
+        Self {
+            store,
+            cursor: changes.next,
+            now: changes.now,
+        }
+    }
+
+    fn cell(&self, arm: u16) -> Cell {
+        Cell {
+            slot: self.now,
+            period: 0,
+            arm,
+        }
+    }
+
+    fn apply(&self, batch: &Batch) -> u64 {
+        self.store.apply("raw", self.cursor, batch).unwrap()
+    }
+
+    fn cells(&self) -> BTreeMap<Cell, Counts> {
+        self.store
+            .read("raw", self.cursor)
+            .unwrap()
+            .cells
+            .into_iter()
+            .collect()
+    }
+}
+
+/// Views of one cell, and conversions of these tickets.
+fn batch(
+    replica: u64,
+    sequence: u64,
+    cell: Cell,
+    views: u64,
+    tickets: impl IntoIterator<Item = u64>,
+) -> Batch {
+    let claims = tickets
+        .into_iter()
+        .map(|ticket| Claim {
+            cell,
+            ticket: u128::from(cell.slot) << 64 | u128::from(ticket),
+            late: false,
+        })
+        .collect();
+    Batch {
+        replica,
+        sequence,
+        retention: DAY,
+        views: vec![(cell, views)],
+        claims,
+    }
+}
+
+fn counts(views: u64, conversions: u64) -> Counts {
+    Counts {
+        views,
+        conversions,
+        late: 0,
+    }
+}
+
+fn the_first_to_append_wins(backend: &Backend) {
+    let store = &backend.store;
+    assert_eq!(
+        store.read("raw", Cursor::default()).unwrap().next,
+        Cursor::default()
+    );
+    let every_byte = Record((0..=255).collect());
+    for (id, records, record) in [
+        (7, 0, &every_byte),
+        (8, 0, &Record(vec![1])),
+        (7, 1, &Record(vec![2])),
+        (7, 1, &Record(vec![3])),
+    ] {
+        store
+            .append(
+                "raw",
+                Cursor {
+                    id,
+                    records,
+                    version: 0,
+                },
+                record,
+            )
+            .unwrap();
+    }
+    let changes = store.read("raw", Cursor::default()).unwrap();
+    assert_eq!(changes.records, [every_byte, Record(vec![2])]);
+    assert_eq!(
+        changes.next,
+        Cursor {
+            id: 7,
+            records: 2,
+            version: 0
+        }
+    );
+}
+
+fn a_batch_applies_once_however_it_is_resent(backend: &Backend) {
+    let raw = Raw::new(backend);
+    let cell = raw.cell(0);
+    let first = batch(1, 1, cell, 1_000, 0..100);
+    raw.apply(&first);
+    let batches =
+        [1, 2, 3].map(|replica| batch(replica, 2, cell, 100, 100 * replica..100 * replica + 10));
+    let horizons = batches.each_ref().map(|batch| raw.apply(batch));
+    std::thread::sleep(Duration::from_millis(3));
+    assert_eq!(raw.apply(&batches[1]), horizons[1]);
+    // A request that was held up in the network, and arrives after its successor.
+    raw.apply(&first);
+    assert_eq!(raw.cells()[&cell], counts(1_300, 130));
+}
+
+fn random_batches_add_up_as_a_plain_model_says(backend: &Backend) {
+    let raw = Raw::new(backend);
+    let mut rng = Generator::seed_from_u64(1);
+    let cell_of = |n: u64| Cell {
+        slot: raw.now - n % 3,
+        period: (n % 2) as u32,
+        arm: (n % 5) as u16,
+    };
+    let mut model: BTreeMap<Cell, Counts> = BTreeMap::new();
+    let mut always_late: BTreeMap<u64, bool> = BTreeMap::new();
+    for sequence in 1..=60 {
+        let mut batch = Batch {
+            replica: rng.random_range(0..3),
+            sequence,
+            retention: DAY,
+            ..Batch::default()
+        };
+        for _ in 0..rng.random_range(0..100) {
+            let (cell, views) = (cell_of(rng.random()), rng.random_range(1..50));
+            batch.views.push((cell, views));
+            model.entry(cell).or_default().views += views;
+            let (ticket, late) = (rng.random_range(0..1_000), rng.random());
+            batch.claims.push(Claim {
+                cell: cell_of(ticket),
+                ticket: ticket.into(),
+                late,
+            });
+            *always_late.entry(ticket).or_insert(true) &= late;
+        }
+        for _ in 0..rng.random_range(1..3) {
+            raw.apply(&batch);
+        }
+    }
+    for (ticket, late) in always_late {
+        let counts = model.entry(cell_of(ticket)).or_default();
+        *(if late {
+            &mut counts.late
+        } else {
+            &mut counts.conversions
+        }) += 1;
+    }
+    assert_eq!(raw.cells(), model);
+}
+
+fn old_events_are_refused_and_forgotten_ones_never_count_again(backend: &Backend) {
+    let raw = Raw::new(backend);
+    let old = Cell {
+        slot: raw.now - DAY / 2,
+        ..raw.cell(0)
+    };
+    let ancient = Cell {
+        slot: raw.now - 2 * DAY,
+        ..old
+    };
+    let horizon = raw.apply(&batch(1, 1, ancient, 10, 0..5));
+    assert!((raw.now - DAY..old.slot).contains(&horizon));
+    let stored = batch(2, 1, old, 10, 0..5);
+    raw.apply(&stored);
+
+    // A short retention and then a long one is what a clock that is set back looks like.
+    raw.apply(&Batch {
+        retention: DAY / 4,
+        ..batch(3, 1, raw.cell(0), 1, 0..1)
+    });
+    assert_eq!(raw.apply(&stored), old.slot);
+    assert_eq!(raw.apply(&batch(4, 1, old, 0, 0..5)), old.slot);
+    assert_eq!(
+        raw.cells(),
+        [(old, counts(10, 5)), (raw.cell(0), counts(1, 1))].into()
+    );
+}
+
+fn reads_are_paged_and_hold_only_what_changed(backend: &Backend) {
+    let raw = Raw::new(backend);
+    let views = (0..12_000).map(|arm| (raw.cell(arm), 1)).collect();
+    raw.apply(&Batch {
+        views,
+        ..batch(1, 1, raw.cell(0), 0, 0..10_000)
+    });
+
+    let (mut cursor, mut cells, mut pages) = (raw.cursor, BTreeMap::new(), Vec::new());
+    while pages.last() != Some(&false) {
+        let changes = raw.store.read("raw", cursor).unwrap();
+        cells.extend(changes.cells);
+        pages.push(changes.more);
+        cursor = changes.next;
+    }
+    assert_eq!(
+        (cells.len(), pages.len(), cells[&raw.cell(0)]),
+        (12_000, 3, counts(1, 10_000))
+    );
+
+    raw.apply(&batch(1, 2, raw.cell(7), 1, []));
+    let changes = raw.store.read("raw", cursor).unwrap();
+    assert_eq!(
+        (changes.records, changes.cells),
+        (vec![], vec![(raw.cell(7), counts(2, 0))])
+    );
+}
+
+fn numbers_beyond_a_double_are_exact(backend: &Backend) {
+    let raw = Raw::new(backend);
+    let cell = Cell {
+        slot: raw.now + 3_650 * DAY,
+        period: u32::MAX,
+        arm: u16::MAX,
+    };
+    // As doubles, the two replicas would be one, and so would the two tickets.
+    for id in [u64::MAX, u64::MAX - 1] {
+        raw.apply(&batch(id, 100_000_000, cell, (1 << 60) + 1, [id]));
+    }
+    assert_eq!(
+        (raw.cursor.id, raw.cells()),
+        (ID, [(cell, counts((1 << 61) + 2, 2))].into())
+    );
+}
+
+fn a_cursor_that_is_ahead_of_the_store_is_refused(backend: &Backend) {
+    let raw = Raw::new(backend);
+    let before = raw.cursor;
+    for (name, cursor) in [
+        ("missing", before),
+        (
+            "raw",
+            Cursor {
+                id: ID + 1,
+                ..before
+            },
+        ),
+        (
+            "raw",
+            Cursor {
+                records: 2,
+                ..before
+            },
+        ),
+        (
+            "raw",
+            Cursor {
+                version: 1,
+                ..before
+            },
+        ),
+    ] {
+        assert_eq!(raw.store.read(name, cursor), Err(Error::StoreReset));
+        assert_eq!(
+            raw.store.append(name, cursor, &Record(vec![1])),
+            Err(Error::StoreReset)
+        );
+        assert_eq!(
+            raw.store
+                .apply(name, cursor, &batch(1, 1, raw.cell(0), 1, [])),
+            Err(Error::StoreReset)
+        );
+    }
+    assert_eq!(raw.store.read("raw", before).unwrap().next, before);
+    assert_eq!(
+        raw.store.read("missing", Cursor::default()).unwrap().next,
+        Cursor::default()
+    );
+}
+
+fn names_are_data(backend: &Backend) {
+    let names = [
+        "a",
+        "A",
+        "a ",
+        "a\0",
+        "a\0b",
+        "a:",
+        "a%3A",
+        "a}:head",
+        "{a}",
+        "}{",
+        "a\r\nb",
+        "*",
+        "%",
+        "1",
+        "01",
+        "1.0",
+        "'; DROP TABLE cells; --",
+        "\"]] redis.call('FLUSHALL') --",
+        "é",
+        "e\u{301}",
+        &"🦀".repeat(64),
+    ];
+    let open = |name| {
+        Experiment::builder(name, names)
+            .manual_sync()
+            .open(backend.store.clone())
+            .unwrap()
+    };
+    for (number, name) in (1..).zip(names) {
+        let experiment = open(name);
+        experiment.retire_arm(name).unwrap();
+        traffic(&experiment, 10 * number);
+        experiment.close().unwrap();
+    }
+    for (number, name) in (1..).zip(names) {
+        let experiment = open(name);
+        assert_eq!(totals(&experiment), (10 * number, number));
+        let report = experiment.report();
+        assert!(
+            report
+                .arms()
+                .iter()
+                .map(|arm| (&*arm.name, arm.retired))
+                .eq(names.map(|arm| (arm, arm == name)))
+        );
+    }
+}
+
+fn an_experiment_learns_in_real_time(backend: &Backend) {
+    let builder = Experiment::builder("test", ["a", "b"]).period(Duration::from_millis(20));
+    let builder = builder
+        .window(Duration::from_millis(200))
+        .cycle(Duration::ZERO)
+        .seed(1);
+    let experiment = builder.open(backend.store.clone()).unwrap();
+    for _ in 0..2_000 {
+        let shown = experiment.assign();
+        if shown.arm() == "b" {
+            experiment.convert(&shown.ticket()).unwrap();
+        }
+    }
+    // A replica with default settings, which sees only what the first one's thread has synced.
+    let watcher = open(backend.store.clone());
+    let learned = (0..3_000).any(|_| {
+        std::thread::sleep(Duration::from_millis(10));
+        watcher.sync().unwrap();
+        let report = watcher.report();
+        totals(&watcher).0 == 2_000
+            && report.waiting_for().is_none()
+            && report.arms()[1].share > 0.89
+    });
+    assert!(learned, "{}", watcher.report());
+}

@@ -1,0 +1,238 @@
+//! Redis crashing, hanging, losing data and losing replies.
+
+use std::io::{self, Read, Write};
+use std::net::Shutdown;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::thread;
+use std::time::Duration;
+
+use multiarm::Error;
+use multiarm::experiment::Experiment;
+
+use crate::server::Server;
+use crate::support::*;
+
+/// An experiment with 10/100 stored.
+fn started(url: &str) -> Experiment {
+    let experiment = open(connect(url));
+    traffic(&experiment, 100);
+    experiment.sync().unwrap();
+    experiment
+}
+
+/// Stands between a client and the server.
+#[derive(Default)]
+struct Proxy {
+    replies: AtomicU64,
+    /// While set, a reply to a batch (the only reply that is a number) cuts the connection.
+    loses_replies: AtomicBool,
+}
+
+impl Proxy {
+    fn start(server: &Server) -> (Arc<Self>, String) {
+        let (path, target) = (server.folder.path().join("proxy.sock"), server.socket());
+        let (proxy, listener) = (
+            Arc::new(Self::default()),
+            UnixListener::bind(&path).unwrap(),
+        );
+        let shared = Arc::clone(&proxy);
+        thread::spawn(move || {
+            for client in listener.incoming() {
+                shared.relay(&client.unwrap(), &UnixStream::connect(&target).unwrap());
+            }
+        });
+        (proxy, format!("redis+unix://{}", path.display()))
+    }
+
+    fn relay(&self, mut client: &UnixStream, mut server: &UnixStream) {
+        thread::scope(|scope| {
+            scope.spawn(move || io::copy(&mut client, &mut server));
+            let mut reply = vec![0; 1 << 16];
+            while let Ok(length @ 1..) = server.read(&mut reply) {
+                self.replies.fetch_add(1, SeqCst);
+                let lost = reply[0] == b':' && self.loses_replies.load(SeqCst);
+                if lost || client.write_all(&reply[..length]).is_err() {
+                    break;
+                }
+            }
+            let _ = client.shutdown(Shutdown::Both);
+        });
+    }
+}
+
+#[test]
+fn a_batch_whose_reply_is_lost_is_stored_once() {
+    let server = Server::start(&[]);
+    let (proxy, url) = Proxy::start(&server);
+    let experiment = started(&url);
+    proxy.loses_replies.store(true, SeqCst);
+    for _ in 0..2 {
+        traffic(&experiment, 100);
+        assert!(matches!(experiment.sync(), Err(Error::Store { .. })));
+        assert_eq!(
+            totals(&open(connect(&server.url()))),
+            (200, 20),
+            "the first got through"
+        );
+    }
+    proxy.loses_replies.store(false, SeqCst);
+    experiment.sync().unwrap();
+    assert_eq!(totals(&experiment), (300, 30));
+}
+
+#[test]
+fn a_sync_is_two_round_trips_for_one_conversion_or_ten_thousand() {
+    let server = Server::start(&[]);
+    let (proxy, url) = Proxy::start(&server);
+    let experiment = started(&url);
+    for views in [10, 100_000] {
+        traffic(&experiment, views);
+        proxy.replies.store(0, SeqCst);
+        experiment.sync().unwrap();
+        assert_eq!(proxy.replies.load(SeqCst), 2);
+    }
+}
+
+#[test]
+fn kills_and_restarts_under_load_lose_and_repeat_nothing() {
+    let mut server = Server::start(&[]);
+    let experiment = started(&server.url());
+    let mut rounds = 1;
+    for kill in 0..6 {
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                loop {
+                    traffic(&experiment, 100);
+                    rounds += 1;
+                    if experiment.sync().is_err() {
+                        break;
+                    }
+                }
+            });
+            thread::sleep(Duration::from_millis(10 + 7 * kill));
+            server.kill();
+        });
+        server.restart();
+    }
+    experiment.close().unwrap();
+    assert_eq!(
+        totals(&open(connect(&server.url()))),
+        (100 * rounds, 10 * rounds)
+    );
+}
+
+#[test]
+fn a_restart_between_syncs_goes_unnoticed() {
+    let mut server = Server::start(&[]);
+    let experiment = started(&server.url());
+    server.kill();
+    server.restart();
+    traffic(&experiment, 100);
+    experiment.sync().unwrap();
+    assert_eq!(totals(&experiment), (200, 20));
+}
+
+#[test]
+fn a_hung_server_times_out_and_its_late_reply_is_not_mistaken() {
+    let server = Server::start(&[]);
+    let experiment = started(&server.url());
+    server.signal("STOP");
+    traffic(&experiment, 100);
+    assert!(
+        experiment
+            .sync()
+            .unwrap_err()
+            .to_string()
+            .ends_with("no answer in 5s")
+    );
+    traffic(&experiment, 100);
+    server.signal("CONT");
+    experiment.sync().unwrap();
+    assert_eq!(totals(&experiment), (300, 30));
+}
+
+#[test]
+fn a_server_that_is_out_of_memory_takes_none_of_a_batch() {
+    let server = Server::start(&[]);
+    let experiment = started(&server.url());
+    server.query::<()>("CONFIG SET maxmemory 1").unwrap();
+    traffic(&experiment, 100);
+    assert!(
+        experiment
+            .sync()
+            .unwrap_err()
+            .to_string()
+            .contains("maxmemory")
+    );
+    server.query::<()>("CONFIG SET maxmemory 0").unwrap();
+    experiment.sync().unwrap();
+    assert_eq!(totals(&experiment), (200, 20));
+}
+
+#[test]
+fn a_server_that_comes_back_empty_or_behind_is_noticed() {
+    for has_snapshot in [false, true] {
+        let mut server = Server::start(&["--appendonly", "no"]);
+        let old = started(&server.url());
+        if has_snapshot {
+            server.query::<()>("SAVE").unwrap();
+        }
+        traffic(&old, 100);
+        old.sync().unwrap();
+        server.kill();
+        server.restart();
+        traffic(&old, 1_000);
+        assert_eq!(old.sync(), Err(Error::StoreReset));
+
+        // It stays noticed once others have written as much as was lost.
+        let new = [(); 2].map(|()| started(&server.url()));
+        assert_eq!(old.sync(), Err(Error::StoreReset));
+        new[0].sync().unwrap();
+        assert_eq!(totals(&new[0]).0, if has_snapshot { 300 } else { 200 });
+    }
+}
+
+#[test]
+fn the_loss_of_any_one_key_is_noticed() {
+    let server = Server::start(&[]);
+    started(&server.url());
+    let keys: Vec<String> = server.query("KEYS *").unwrap();
+    assert_eq!(keys.len(), 7);
+    for key in keys {
+        server.query::<()>("FLUSHALL").unwrap();
+        let experiment = started(&server.url());
+        server.query::<()>(&format!("DEL {key}")).unwrap();
+        assert_eq!(experiment.sync(), Err(Error::StoreReset), "{key}");
+        assert!(matches!(
+            try_open(connect(&server.url())),
+            Err(Error::StoreFormat { .. })
+        ));
+    }
+}
+
+#[test]
+fn newer_and_foreign_keys_are_refused_and_left_untouched() {
+    let server = Server::start(&["--enable-debug-command", "yes"]);
+    let digest = || server.query::<String>("DEBUG DIGEST").unwrap();
+    let running = started(&server.url());
+    for (command, message) in [
+        ("HSET multiarm:{test}:head format 2", "it has format 2"),
+        ("SET multiarm:{test}:head theirs", "not multiarm's"),
+        ("HSET multiarm:{test}:head name theirs", "not multiarm's"),
+        ("SET multiarm:{test}:tickets theirs", "not multiarm's"),
+    ] {
+        server.query::<()>(command).unwrap();
+        let before = digest();
+        let error = try_open(connect(&server.url())).unwrap_err();
+        assert!(
+            matches!(&error, Error::StoreFormat { reason } if reason.contains(message)),
+            "{error}"
+        );
+        traffic(&running, 10);
+        running.sync().unwrap_err();
+        assert_eq!(digest(), before);
+        server.query::<()>("FLUSHALL").unwrap();
+    }
+}

@@ -1,0 +1,151 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use multiarm::Error;
+use multiarm::experiment::SqliteStore;
+use rusqlite::Connection;
+
+use crate::support::*;
+
+fn run(path: impl AsRef<Path>, sql: &str) -> Connection {
+    let connection = Connection::open(path).unwrap();
+    connection.execute_batch(sql).unwrap();
+    connection
+}
+
+fn files(folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
+    let paths = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    paths
+        .map(|path| (path.clone(), fs::read(path).unwrap()))
+        .collect()
+}
+
+#[test]
+fn a_foreign_or_newer_file_is_refused_and_left_untouched() {
+    type Make = fn(&Path);
+    let makers: [(Make, &str); 6] = [
+        (
+            |path| fs::write(path, "some notes\n".repeat(100)).unwrap(),
+            "not a multiarm store",
+        ),
+        (
+            |path| fs::write(path, "\n").unwrap(),
+            "not a multiarm store",
+        ),
+        (
+            |path| drop(run(path, "CREATE TABLE experiments (name)")),
+            "not a multiarm store",
+        ),
+        (
+            |path| drop(run(path, "PRAGMA journal_mode = WAL; CREATE TABLE t (x)")),
+            "not a multiarm store",
+        ),
+        (
+            |path| drop(run(path, "PRAGMA application_id = 7")),
+            "not a multiarm store",
+        ),
+        (
+            |path| {
+                open(SqliteStore::open(path).unwrap());
+                run(path, "PRAGMA user_version = 2");
+            },
+            "it has format 2",
+        ),
+    ];
+    for (make, message) in makers {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("file");
+        make(&path);
+        let before = files(folder.path());
+        let error = SqliteStore::open(&path).unwrap_err();
+        assert!(
+            matches!(&error, Error::StoreFormat { reason } if reason.contains(message)),
+            "{error}"
+        );
+        assert!(files(folder.path()) == before, "{message}");
+    }
+}
+
+#[test]
+fn a_file_upgraded_under_a_running_replica_is_not_written_to() {
+    let backend = Backend::sqlite();
+    let experiment = open(backend.store.clone());
+    run(&backend.address, "PRAGMA user_version = 2");
+    traffic(&experiment, 10);
+    assert!(matches!(experiment.sync(), Err(Error::StoreFormat { .. })));
+    run(&backend.address, "PRAGMA user_version = 1");
+    assert_eq!(totals(&open(backend.store.clone())), (0, 0));
+}
+
+#[test]
+fn a_path_that_cannot_keep_data_is_an_error() {
+    let folder = tempfile::tempdir().unwrap();
+    for path in [
+        PathBuf::new(),
+        folder.path().into(),
+        folder.path().join("missing/store.db"),
+    ] {
+        assert!(matches!(SqliteStore::open(path), Err(Error::Store { .. })));
+    }
+}
+
+#[test]
+fn a_sync_times_out_on_a_lock_while_requests_go_on() {
+    let backend = Backend::sqlite();
+    let experiment = open(backend.store.clone());
+    let holder = run(&backend.address, "BEGIN IMMEDIATE");
+    traffic(&experiment, 100);
+    std::thread::scope(|scope| {
+        let sync = scope.spawn(|| experiment.sync());
+        traffic(&experiment, 100);
+        assert!(
+            sync.join()
+                .unwrap()
+                .unwrap_err()
+                .to_string()
+                .contains("locked")
+        );
+    });
+    drop(holder);
+    experiment.sync().unwrap();
+    assert_eq!(totals(&experiment), (200, 20));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_deleted_or_replaced_file_is_noticed() {
+    for replaced in [false, true] {
+        let backend = Backend::sqlite();
+        let old = open(backend.store.clone());
+        for suffix in ["", "-wal", "-shm"] {
+            fs::remove_file(format!("{}{suffix}", backend.address)).unwrap();
+        }
+        let new = replaced.then(|| open(connect(&backend.address)));
+        traffic(&old, 10);
+        assert_eq!(old.sync(), Err(Error::StoreReset));
+
+        // Closing the old file must not harm the new one.
+        drop((old, backend.store));
+        if let Some(new) = new {
+            traffic(&new, 20);
+            new.sync().unwrap();
+            assert_eq!(totals(&open(connect(&backend.address))), (20, 2));
+        }
+    }
+}
+
+#[test]
+fn deleting_an_experiments_row_deletes_all_of_it() {
+    let backend = Backend::sqlite();
+    let old = open(backend.store.clone());
+    traffic(&old, 10);
+    old.sync().unwrap();
+    run(
+        &backend.address,
+        "PRAGMA foreign_keys = ON; DELETE FROM experiments WHERE name = 'test'",
+    );
+    assert_eq!(old.sync(), Err(Error::StoreReset));
+    assert_eq!(totals(&open(backend.store.clone())), (0, 0));
+}

@@ -1,0 +1,104 @@
+use std::sync::Arc;
+
+use multiarm::experiment::{Experiment, MemoryStore, Store};
+
+/// An empty store, and whatever must live as long as it does.
+pub struct Backend {
+    pub store: Arc<dyn Store>,
+    /// What another process passes to [`connect`].
+    #[cfg_attr(not(any(feature = "sqlite", feature = "redis")), expect(dead_code))]
+    pub address: String,
+    _owner: Box<dyn Send>,
+}
+
+impl Backend {
+    fn at(address: String, owner: impl Send + 'static) -> Self {
+        Self {
+            store: connect(&address),
+            address,
+            _owner: Box::new(owner),
+        }
+    }
+
+    pub fn memory() -> Self {
+        Self::at(String::new(), ())
+    }
+
+    #[cfg(feature = "sqlite")]
+    pub fn sqlite() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        Self::at(folder.path().join("store.db").display().to_string(), folder)
+    }
+
+    #[cfg(all(unix, feature = "redis"))]
+    pub fn redis() -> Self {
+        let server = crate::server::Server::start(&[]);
+        Self::at(server.url(), server)
+    }
+}
+
+pub fn connect(address: &str) -> Arc<dyn Store> {
+    match address {
+        #[cfg(feature = "redis")]
+        url if url.starts_with("redis") => {
+            Arc::new(multiarm::experiment::RedisStore::open(url).unwrap())
+        }
+        #[cfg(feature = "sqlite")]
+        path if !path.is_empty() => {
+            Arc::new(multiarm::experiment::SqliteStore::open(path).unwrap())
+        }
+        _ => Arc::new(MemoryStore::new()),
+    }
+}
+
+/// Makes a module for each of the stores that outlive a process, with a test for each function.
+macro_rules! on_durable_stores {
+    ($($test:ident),* $(,)?) => {
+        #[cfg(feature = "sqlite")]
+        crate::support::on_store!(sqlite: $($test),*);
+        #[cfg(all(unix, feature = "redis"))]
+        crate::support::on_store!(redis: $($test),*);
+    };
+}
+
+macro_rules! on_store {
+    ($store:ident: $($test:ident),*) => {
+        mod $store {$(
+            #[test]
+            fn $test() {
+                super::$test(&crate::support::Backend::$store());
+            }
+        )*}
+    };
+}
+pub(crate) use {on_durable_stores, on_store};
+
+pub fn try_open(store: impl Store) -> Result<Experiment, multiarm::Error> {
+    Experiment::builder("test", ["a", "b"])
+        .manual_sync()
+        .open(store)
+}
+
+pub fn open(store: impl Store) -> Experiment {
+    try_open(store).unwrap()
+}
+
+/// Makes `views` views, and converts every tenth.
+pub fn traffic(experiment: &Experiment, views: u64) {
+    for view in 0..views {
+        let shown = experiment.assign();
+        if view % 10 == 0 {
+            experiment.convert(&shown.ticket()).unwrap();
+        }
+    }
+}
+
+/// The reported views and conversions of all arms together.
+pub fn totals(experiment: &Experiment) -> (u64, u64) {
+    let report = experiment.report();
+    let arms = report.arms().iter();
+    (
+        arms.clone().map(|arm| arm.views).sum(),
+        arms.map(|arm| arm.conversions).sum(),
+    )
+}
