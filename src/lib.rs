@@ -16,9 +16,9 @@ mod rng;
 pub mod sim;
 mod text;
 
-pub use bandit::{ArmRef, Bandit, Builder};
 #[cfg(feature = "serde")]
 pub use bandit::Snapshot;
+pub use bandit::{ArmRef, Bandit, Builder};
 pub use error::Error;
 pub use posterior::Posterior;
 pub use prior::Prior;

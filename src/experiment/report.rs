@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::state::State;
 use super::verdict::{Judgement, Verdict, Waiting, judge};
+use crate::text::{grouped, one_line};
 
 /// An experiment's results at one sync, from [`Experiment::report`](super::Experiment::report).
 ///
@@ -166,11 +167,10 @@ impl fmt::Display for Report {
                 "-"
             };
             [
-                // Keep a name on one line, and its control characters out of the terminal.
-                arm.name.replace(char::is_control, "\u{fffd}"),
-                arm.views.to_string(),
-                arm.conversions.to_string(),
-                arm.late.to_string(),
+                one_line(&arm.name),
+                grouped(arm.views),
+                grouped(arm.conversions),
+                grouped(arm.late),
                 arm.rate.map_or("-".into(), |rate| percent(rate, 2)),
                 if arm.retired {
                     "retired".into()

@@ -176,9 +176,9 @@ fn the_table_is_aligned_and_names_stay_on_their_line() {
     experiment.add_arm("b").unwrap();
     assert_eq!(
         experiment.report().to_string(),
-        "arm         views  conversions  late   rate  share    lift\n\
-         first�line   1000           30     0  3.00%  50.0%  leader\n\
-         b               0            0     0      -  50.0%       -\n\
+        "arm          views  conversions  late   rate  share    lift\n\
+         first\\nline  1,000           30     0  3.00%  50.0%  leader\n\
+         b                0            0     0      -  50.0%       -\n\
          no verdict yet: waiting for the first results for every arm, due in 20 min"
     );
 }
