@@ -70,7 +70,7 @@ impl Figure<'_> {
             .bold_line_style(GRID.stroke_width(ZOOM as u32))
             .axis_style(BLACK.stroke_width(ZOOM as u32))
             .set_all_tick_mark_size(4 * ZOOM)
-            .x_labels(7)
+            .x_labels(8)
             .y_labels(7)
             .label_style(("sans-serif", 16 * ZOOM))
             .axis_desc_style(("sans-serif", 17 * ZOOM))

@@ -10,24 +10,32 @@ use super::arms::Arms;
 use super::contract::Change;
 use crate::rng::Generator;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug)]
 struct Node {
     score: f64,
-    ties: usize,
+    ties: u32,
+    /// One of the arms that have the score.
+    arm: u32,
 }
 
-impl Node {
-    const VACANT: Self = Self::leaf(f64::NEG_INFINITY);
+const VACANT: f64 = f64::NEG_INFINITY;
 
-    const fn leaf(score: f64) -> Self {
-        Self { score, ties: 1 }
+impl Node {
+    fn leaf(arm: usize, score: f64) -> Self {
+        Self {
+            score,
+            ties: 1,
+            arm: arm as u32,
+        }
     }
 
+    #[inline]
     fn winner(a: Self, b: Self) -> Self {
+        let (first, second) = (a.score >= b.score, b.score >= a.score);
         Self {
             score: if a.score > b.score { a.score } else { b.score },
-            ties: a.ties * usize::from(a.score >= b.score)
-                + b.ties * usize::from(b.score >= a.score),
+            ties: a.ties * u32::from(first) + b.ties * u32::from(second),
+            arm: std::hint::select_unpredictable(first, a.arm, b.arm),
         }
     }
 }
@@ -83,7 +91,7 @@ impl Leader {
         match change {
             Change::Added if arms <= self.leaves() => self.set(arms - 1, score(arms - 1)),
             Change::Removed(arm) => {
-                self.set(arms, Node::VACANT.score);
+                self.set(arms, VACANT);
                 if arm < arms {
                     self.set(arm, score(arm));
                 }
@@ -94,13 +102,9 @@ impl Leader {
 
     pub fn rebuild(&mut self, arms: usize, score: impl Fn(usize) -> f64) {
         let leaves = arms.next_power_of_two();
-        self.nodes.resize(2 * leaves, Node::VACANT);
+        self.nodes.resize(2 * leaves, Node::leaf(0, VACANT));
         for (arm, leaf) in self.nodes[leaves..].iter_mut().enumerate() {
-            *leaf = if arm < arms {
-                Node::leaf(score(arm))
-            } else {
-                Node::VACANT
-            };
+            *leaf = Node::leaf(arm, if arm < arms { score(arm) } else { VACANT });
         }
         for node in (1..leaves).rev() {
             self.nodes[node] = Node::winner(self.nodes[2 * node], self.nodes[2 * node + 1]);
@@ -134,15 +138,15 @@ impl Leader {
 
     fn lift_outright(&mut self) {
         let root = self.nodes[1];
-        self.outright = (root.ties == 1).then(|| (self.nth_best(0), root.score));
+        self.outright = (root.ties == 1).then_some((root.arm as usize, root.score));
         if let Some((arm, _)) = self.outright {
-            self.write(arm, Node::VACANT.score);
+            self.write(arm, VACANT);
         }
     }
 
     fn write(&mut self, arm: usize, score: f64) {
         let mut node = self.leaves() + arm;
-        let mut best = Node::leaf(score);
+        let mut best = Node::leaf(arm, score);
         while node > 1 {
             self.nodes[node] = best;
             best = Node::winner(best, self.nodes[node ^ 1]);
@@ -152,15 +156,15 @@ impl Leader {
     }
 
     /// The `rank`th of the arms that tie for the tree's best score.
-    fn nth_best(&self, mut rank: usize) -> usize {
+    fn nth_best(&self, mut rank: u32) -> usize {
         let best = self.nodes[1].score;
         let mut node = 1;
         while node < self.leaves() {
             let left = self.nodes[2 * node];
-            let on_left = left.ties * usize::from(left.score == best);
-            let go_right = usize::from(rank >= on_left);
+            let on_left = left.ties * u32::from(left.score == best);
+            let go_right = u32::from(rank >= on_left);
             rank -= on_left * go_right;
-            node = 2 * node + go_right;
+            node = 2 * node + go_right as usize;
         }
         node - self.leaves()
     }

@@ -108,9 +108,10 @@ fn the_ab_test_keeps_its_level_only_on_a_fixed_split() {
         0.05,
         0.0,
     );
+    // From 20,000 runs of an independent numpy model.
     assert_matches(
         simulation.run(Thompson::new).unwrap().measured.unwrap(),
-        0.14,
-        0.003,
+        0.132,
+        0.0024,
     );
 }

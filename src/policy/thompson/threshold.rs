@@ -38,7 +38,7 @@ pub(super) fn tune(index: &mut Index, arms: &[Beta], count: usize, start: f64) -
             fallback = (-(level - count as f64).max(0.0).powi(2) / (2.0 * level)).exp();
         }
         passes += 1;
-        if passes == MAX_PASSES || (level - target).abs() < 0.3 * target.sqrt() {
+        if passes == MAX_PASSES || (level - target).abs() < 0.45 * target.sqrt() {
             (0.0, 1.0)
         } else if level < target {
             // These are nearly straight lines in a normal's upper and lower tail.
