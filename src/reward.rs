@@ -19,6 +19,13 @@ impl Reward for bool {
     }
 }
 
+impl<R: Reward + Copy> Reward for &R {
+    #[inline]
+    fn value(self) -> f64 {
+        (*self).value()
+    }
+}
+
 macro_rules! numeric_rewards {
     ($($number:ty),*) => {$(
         impl Reward for $number {

@@ -31,6 +31,9 @@ use crate::rng::Generator;
 /// assert_eq!(bandit.select(), "new");
 /// # Ok::<(), multiarm::Error>(())
 /// ```
+///
+/// A policy that wraps another must pass on [`updated`](Self::updated) and
+/// [`changed`](Self::changed) too.
 #[expect(unused_variables, reason = "the names document the defaults")]
 pub trait Policy: Send + Sync {
     /// The position of an eligible arm. There is always at least one.

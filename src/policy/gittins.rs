@@ -18,7 +18,7 @@ const HEAD_START: f64 = 100.0;
 /// Plays the arm whose reward now, plus what it could teach for later, is highest. It loses less
 /// than Thompson sampling on average, most of all when the number of plays is known.
 ///
-/// It is deterministic but for ties, and its worst runs are worse than Thompson's. A selection
+/// It is deterministic but for ties, and its worst runs can be worse than Thompson's. A selection
 /// scans the eligible arms. While rewards are late, each unanswered play counts as an observation
 /// at the arm's mean, and an arm with no result yet gets no more than an even share.
 ///

@@ -28,8 +28,9 @@ pub(super) struct Chooser {
     index: Index,
     /// Whether the index is in use. If not, it is not kept up.
     live: bool,
-    /// How many arms a selection asks for.
+    /// How many arms the index was built to choose, and the most asked for since.
     count: usize,
+    most_asked: usize,
     /// The work left before the next rebuild.
     budget: f64,
     /// The work in a selection that a rebuild would not save.
@@ -48,6 +49,7 @@ impl Chooser {
             index: Index::with_capacity(arms),
             live: false,
             count: 1,
+            most_asked: 1,
             budget: REBUILD * arms as f64,
             allowance: 0.0,
             patience: REBUILD,
@@ -78,12 +80,13 @@ impl Chooser {
     /// The best `count` draws, best first.
     pub fn top(&mut self, arms: &[Beta], count: usize, rng: &mut Generator) -> Vec<Drawn> {
         // An index for more arms serves well for fewer, but not the other way round.
+        self.most_asked = self.most_asked.max(count);
         if count > self.count {
             self.count = count;
             self.suspend(arms.len());
         }
         if self.budget <= 0.0 {
-            self.count = count;
+            self.count = std::mem::replace(&mut self.most_asked, count);
             self.rebuild(arms);
         }
         let draws = if self.live {

@@ -62,6 +62,11 @@ impl Default for Thompson {
 
 impl Policy for Thompson {
     fn select(&mut self, arms: &Arms, rng: &mut Generator) -> usize {
+        // Without this, a wrapper that kept the changes to itself would always get arm 0.
+        assert!(
+            self.shapes.len() == arms.posteriors().len(),
+            "a policy must be told of every change"
+        );
         if arms.is_filtered() {
             return best_eligible(&self.shapes, arms, rng);
         }
