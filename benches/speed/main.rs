@@ -5,15 +5,18 @@ mod rounds;
 
 use std::time::Duration;
 
-use criterion::{Criterion, criterion_group, criterion_main};
+use criterion::Criterion;
 
-criterion_group! {
-    name = benches;
-    config = Criterion::default()
+fn main() {
+    let mut criterion = Criterion::default()
         .sample_size(20)
         .nresamples(2_000)
         .warm_up_time(Duration::from_millis(100))
-        .measurement_time(Duration::from_millis(400));
-    targets = rounds::plain_loop, rounds::policies, rounds::large_counts, analysis::reading
+        .measurement_time(Duration::from_millis(400))
+        .configure_from_args();
+    rounds::plain_loop(&mut criterion);
+    rounds::policies(&mut criterion);
+    rounds::large_counts(&mut criterion);
+    analysis::reading(&mut criterion);
+    criterion.final_summary();
 }
-criterion_main!(benches);

@@ -42,6 +42,7 @@ macro_rules! names {
             }
 
             #[inline]
+            #[allow(clippy::needless_lifetimes, reason = "some arms have a lifetime of their own")]
             fn key_of<'k>(arm: &'k $arm) -> &'k $key {
                 <$arm as Borrow<$key>>::borrow(arm)
             }
