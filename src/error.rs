@@ -143,7 +143,8 @@ pub enum Error {
     /// Events reached the store too late to be counted. The sync stored all others.
     #[cfg(feature = "experiment")]
     #[error(
-        "{views} views and {conversions} conversions expired; a replica must sync within a day of their window"
+        "{views} views and {conversions} conversions expired; a replica must sync \
+         within a day of their window"
     )]
     EventsExpired {
         /// The views refused.

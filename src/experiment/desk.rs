@@ -1,8 +1,8 @@
 //! The request path: assigning arms and taking conversions, with no I/O.
 //!
 //! Each thread counts views in a shard of its own, which only a sync contends for. A sync
-//! publishes the weights and the time by swapping a pointer, and a shard copies them when it is told
-//! to or its millisecond is up.
+//! publishes the weights and the time by swapping a pointer, and a shard copies them when it is
+//! told to or its millisecond is up.
 
 use std::collections::{HashMap, VecDeque};
 use std::mem;

@@ -6,6 +6,7 @@ use super::state::State;
 
 /// The views made in one slot of time, which is a period long unless a cycle ends within it.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Slot {
     /// When the slot ends, by the store's clock.

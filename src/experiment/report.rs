@@ -8,7 +8,7 @@ use crate::text::{grouped, one_line};
 
 /// An experiment's results at one sync, from [`Experiment::report`](super::Experiment::report).
 ///
-/// `Display` gives a table and the verdict.
+/// `Display` gives a table and the verdict. With the `serde` feature, it can be serialized.
 ///
 /// # Examples
 ///
@@ -23,6 +23,7 @@ use crate::text::{grouped, one_line};
 /// # Ok::<(), multiarm::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Report {
     arms: Vec<ArmReport>,
     leader: Option<u16>,
@@ -32,6 +33,7 @@ pub struct Report {
 
 /// One arm's line in a [`Report`].
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct ArmReport {
     /// The arm's name.
@@ -60,6 +62,7 @@ pub struct ArmReport {
 /// Like the verdict, they may be read at any time. With K arms ever added, the chance that a pair's
 /// bounds ever miss the truth is at most 2α/K.
 #[derive(Debug, Clone, Copy, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Lift {
     /// The lower bound, which is −1 until there is evidence.
     pub low: f64,

@@ -12,6 +12,7 @@ use super::state::State;
 /// That holds for one set of arms: each time you add one is a fresh chance of error. The verdict
 /// is worked out anew at each look, so it can go back to `Continue`.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum Verdict {
     /// Nothing is shown yet. [`Report::waiting_for`](super::Report::waiting_for) says why.
     Continue,
@@ -34,6 +35,7 @@ impl fmt::Display for Verdict {
 
 /// Why the verdict is [`Verdict::Continue`].
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub enum Waiting {
     /// Only one arm is active, so there is nothing to compare.

@@ -137,6 +137,7 @@ pub struct Link {
     pub calls: AtomicU64,
     /// The records and cells read.
     pub items_read: AtomicU64,
+    pub views_sent: AtomicU64,
 }
 
 impl Link {
@@ -174,6 +175,8 @@ impl Store for Link {
     }
 
     fn apply(&self, name: &str, cursor: Cursor, batch: &Batch) -> Result<u64, Error> {
+        self.views_sent
+            .fetch_add(batch.views.iter().map(|(_, views)| views).sum(), SeqCst);
         self.call(true, |store| store.apply(name, cursor, batch))
     }
 }

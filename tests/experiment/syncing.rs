@@ -129,6 +129,29 @@ fn events_past_the_maximum_lag_are_refused_and_reported_once() {
 }
 
 #[test]
+fn views_that_expire_in_the_replica_are_reported_without_being_sent() {
+    let world = World::new();
+    let link = world.link();
+    let experiment = builder(&["a"]).open(Arc::clone(&link)).unwrap();
+    traffic(&experiment, 100, &[("a", 0.0)]);
+    world.pass(2 * DAY);
+    // This tells the replica the time, and sends nothing.
+    experiment.add_arm("b").unwrap();
+    experiment.assign();
+    assert_eq!(
+        experiment.sync(),
+        Err(Error::EventsExpired {
+            views: 100,
+            conversions: 0
+        })
+    );
+    assert_eq!(
+        (link.views_sent.load(SeqCst), totals(&experiment)),
+        (1, (1, 0, 0))
+    );
+}
+
+#[test]
 fn close_reports_events_that_expired_in_the_background() {
     let world = World::new();
     let link = world.link();

@@ -217,3 +217,15 @@ fn incremental_results_equal_results_from_scratch() {
         assert_eq!(replicas[0].report(), open().report());
     }
 }
+
+#[cfg(feature = "serde")]
+#[test]
+fn a_report_serializes() {
+    let report = serde_json::to_value(World::new().open(&["a"]).report()).unwrap();
+    let arm = serde_json::json!({
+        "name": "a", "retired": false, "views": 0, "conversions": 0, "late": 0,
+        "share": 1.0, "rate": null, "lift": null,
+    });
+    let expected = serde_json::json!({ "arms": [arm], "leader": null, "verdict": "Continue", "waiting": "SecondArm" });
+    assert_eq!(report, expected);
+}

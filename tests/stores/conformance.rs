@@ -25,6 +25,7 @@ on_every_store!(
     reads_are_paged_and_hold_only_what_changed,
     numbers_beyond_a_double_are_exact,
     a_cursor_that_is_ahead_of_the_store_is_refused,
+    a_lost_batch_is_noticed_by_the_next,
     names_are_data,
     an_experiment_learns_in_real_time,
 );
@@ -177,10 +178,10 @@ fn random_batches_add_up_as_a_plain_model_says(backend: &Backend) {
     };
     let mut model: BTreeMap<Cell, Counts> = BTreeMap::new();
     let mut always_late: BTreeMap<u64, bool> = BTreeMap::new();
-    for sequence in 1..=60 {
+    for round in 0..60 {
         let mut batch = Batch {
-            replica: rng.random_range(0..3),
-            sequence,
+            replica: round % 3,
+            sequence: 1 + round / 3,
             retention: DAY,
             ..Batch::default()
         };
@@ -327,6 +328,18 @@ fn a_cursor_that_is_ahead_of_the_store_is_refused(backend: &Backend) {
         raw.store.read("missing", Cursor::default()).unwrap().next,
         Cursor::default()
     );
+}
+
+/// After a rollback, other replicas may have brought the version back up to the cursor's.
+fn a_lost_batch_is_noticed_by_the_next(backend: &Backend) {
+    let raw = Raw::new(backend);
+    raw.apply(&batch(1, 1, raw.cell(0), 1, []));
+    let after_a_gap = batch(1, 3, raw.cell(0), 1, []);
+    assert_eq!(
+        raw.store.apply("raw", raw.cursor, &after_a_gap),
+        Err(Error::StoreReset)
+    );
+    assert_eq!(raw.cells()[&raw.cell(0)], counts(1, 0));
 }
 
 fn names_are_data(backend: &Backend) {

@@ -149,3 +149,34 @@ fn deleting_an_experiments_row_deletes_all_of_it() {
     assert_eq!(old.sync(), Err(Error::StoreReset));
     assert_eq!(totals(&open(backend.store.clone())), (0, 0));
 }
+
+#[cfg(unix)]
+#[test]
+fn a_new_file_and_its_log_are_private_until_their_owner_says_otherwise() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let backend = Backend::sqlite();
+    open(backend.store.clone());
+    let mode = |suffix| {
+        fs::metadata(format!("{}{suffix}", backend.address))
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777
+    };
+    assert_eq!(["", "-wal"].map(mode), [0o600; 2]);
+
+    fs::set_permissions(&backend.address, fs::Permissions::from_mode(0o660)).unwrap();
+    connect(&backend.address);
+    assert_eq!(mode(""), 0o660);
+}
+
+#[test]
+fn a_database_in_memory_is_shared_by_its_clones_alone() {
+    let store = SqliteStore::open(":memory:").unwrap();
+    let experiment = open(store.clone());
+    traffic(&experiment, 10);
+    experiment.close().unwrap();
+    assert_eq!(totals(&open(store)), (10, 1));
+    assert_eq!(totals(&open(connect(":memory:"))), (0, 0));
+}

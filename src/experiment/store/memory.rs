@@ -98,7 +98,7 @@ impl Store for MemoryStore {
     }
 
     fn apply(&self, experiment: &str, cursor: Cursor, batch: &Batch) -> Result<u64, Error> {
-        self.with(experiment, cursor, |stored, now| stored.apply(batch, now))
+        self.with(experiment, cursor, |stored, now| stored.apply(batch, now))?
     }
 }
 
@@ -127,11 +127,13 @@ struct Receipt {
 }
 
 impl Stored {
-    fn apply(&mut self, batch: &Batch, now: u64) -> u64 {
-        let receipt = self.receipts.entry(batch.replica).or_default();
-        if batch.sequence <= receipt.sequence {
-            return receipt.horizon;
+    fn apply(&mut self, batch: &Batch, now: u64) -> Result<u64, Error> {
+        if let Some(last) = self.receipts.get(&batch.replica)
+            && batch.is_repeat(last.sequence)?
+        {
+            return Ok(last.horizon);
         }
+        let receipt = self.receipts.entry(batch.replica).or_default();
         let horizon = now.saturating_sub(batch.retention).max(self.forgotten);
         *receipt = Receipt {
             sequence: batch.sequence,
@@ -156,7 +158,7 @@ impl Stored {
             }
         }
         self.forget(horizon);
-        horizon
+        Ok(horizon)
     }
 
     /// Gives `cell` the next version, and returns its totals.

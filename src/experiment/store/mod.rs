@@ -89,8 +89,8 @@ pub trait Store: Send + Sync + 'static {
     /// - The horizon is [`Batch::retention`] before now, or the latest slot of which the store has
     ///   forgotten anything, if that is later. The store may forget the tickets of slots up to the
     ///   horizon, and a replica whose batches had no slot after it.
-    /// - If [`Batch::sequence`] is not above the last from its replica, nothing is added, and the
-    ///   result is the horizon that that last batch got.
+    /// - A batch that [`Batch::is_repeat`] adds nothing, and gets the horizon that its replica's
+    ///   last batch got.
     /// - A ticket adds to its cell once, as [`Claim::change`] says.
     /// - Each cell that changes takes the next version number of the experiment.
     fn apply(&self, experiment: &str, cursor: Cursor, batch: &Batch) -> Result<u64, Error>;
@@ -219,6 +219,18 @@ pub struct Batch {
 }
 
 impl Batch {
+    /// Whether the batch has been applied, given the sequence number of its replica's `last`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::StoreReset`] if a batch between the two is missing: it was acknowledged, then lost.
+    pub fn is_repeat(&self, last: u64) -> Result<bool, Error> {
+        if self.sequence > last + 1 {
+            return Err(Error::StoreReset);
+        }
+        Ok(self.sequence <= last)
+    }
+
     /// The latest slot of any event in the batch, or 0 if there is none.
     pub fn last_slot(&self) -> u64 {
         let views = self.views.iter().map(|(cell, _)| cell.slot);

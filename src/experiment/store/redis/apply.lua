@@ -11,6 +11,8 @@ if receipt then
   local last_sequence, last_horizon = string.match(receipt, '^(%d+) (%d+)$')
   if tonumber(sequence) <= tonumber(last_sequence) then
     return tonumber(last_horizon)
+  elseif tonumber(sequence) > last_sequence + 1 then
+    return redis.error_reply('RESET a batch is missing')
   end
 end
 local horizon = math.max(now() - retention, stored.forgotten)
@@ -44,9 +46,10 @@ while at <= #ARGV do
     local new, replaced = claim(at + 5, first_late - 1, text(2 * slot))
     local late = claim(first_late, next_cell - 1, text(2 * slot + 1))
     local touched = false
-    for _, change in ipairs({ { 'v', views }, { 'c', text(new + replaced) }, { 'l', text(late - replaced) } }) do
-      if change[2] ~= '0' then
-        redis.call('HINCRBY', counts, change[1] .. cell, change[2])
+    local added = { v = views, c = text(new + replaced), l = text(late - replaced) }
+    for kind, amount in pairs(added) do
+      if amount ~= '0' then
+        redis.call('HINCRBY', counts, kind .. cell, amount)
         touched = true
       end
     end
@@ -60,7 +63,8 @@ end
 
 -- Removes members of `key` whose slot, which is their score over `scale`, is past the horizon.
 local function forget(key, scale, limit)
-  local count = math.min(redis.call('ZCOUNT', key, '-inf', '(' .. text((horizon + 1) * scale)), limit)
+  local old = redis.call('ZCOUNT', key, '-inf', '(' .. text((horizon + 1) * scale))
+  local count = math.min(old, limit)
   if count > 0 then
     local last = text(count - 1)
     local slot = math.floor(redis.call('ZRANGE', key, last, last, 'WITHSCORES')[2] / scale)

@@ -14,5 +14,6 @@ for i = 1, #found, 2 do
   }
 end
 
-local new_records = redis.call('LRANGE', records, text(cursor.records), text(cursor.records + page - 1))
+local last = cursor.records + page - 1
+local new_records = redis.call('LRANGE', records, text(cursor.records), text(last))
 return { now(), stored.id, new_records, cells }

@@ -1,15 +1,17 @@
 //! The store for one machine: opening the file, and transactions on it.
 
+mod file;
 mod tables;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
-use std::{fmt, fs, io, thread};
+use std::{fmt, fs, thread};
 
 use rusqlite::TransactionBehavior::{self, Deferred, Immediate};
 use rusqlite::{Connection, ErrorCode};
 
+use self::file::File;
 use self::tables::Tables;
 use super::{Batch, Changes, Cursor, Record, Store, unix_millis};
 use crate::Error;
@@ -19,12 +21,14 @@ use crate::experiment::lock;
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"marm");
 const FORMAT: i32 = 1;
 
+const IN_MEMORY: &str = ":memory:";
+
 /// A store in an SQLite file, for any number of processes on one machine. Clones share a
 /// connection.
 ///
-/// Each write reaches the disk before it is acknowledged. The file must be on a local disk, and
-/// whoever can read it can sign tickets. A call that waits five seconds for another process's lock
-/// fails, and the next sync tries again.
+/// Each write reaches the disk before it is acknowledged. The file must be on a local disk. It
+/// holds the ticket secrets, so on Unix a new one is for its owner alone. A call that waits five
+/// seconds for another process's lock fails, and the next sync tries again.
 ///
 /// # Examples
 ///
@@ -44,12 +48,13 @@ const FORMAT: i32 = 1;
 #[derive(Clone)]
 pub struct SqliteStore {
     connection: Arc<Mutex<Connection>>,
-    /// The file's full path and identity, unless the database is in memory.
-    file: Option<(PathBuf, FileId)>,
+    /// `None` if the database is in memory.
+    file: Option<File>,
 }
 
 impl SqliteStore {
-    /// Opens the store at `path`, and creates it if the file is missing or empty.
+    /// Opens the store at `path`, and creates it if the file is missing or empty. As usual,
+    /// `:memory:` is a database that is lost on closing.
     ///
     /// # Errors
     ///
@@ -57,15 +62,20 @@ impl SqliteStore {
     /// case it is left as it is, and [`Error::Store`] if it cannot be opened.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        if path.as_os_str().is_empty() {
-            // SQLite would take this to mean a file that it deletes on closing.
-            return Err(Error::store("the path of the SQLite file is empty"));
-        }
-        if fs::metadata(path).is_ok_and(|file| file.len() == 1) {
+        // SQLite gives an empty path, and one that starts with `file:`, meanings of its own.
+        let path = &match path.to_str() {
+            Some(IN_MEMORY) => path.to_owned(),
+            _ => std::path::absolute(path).map_err(Error::store)?,
+        };
+        let length = fs::metadata(path).ok().map(|file| file.len());
+        if length == Some(1) {
             // SQLite would take this to be empty, and write over it.
             return Err(foreign());
         }
         let mut connection = Connection::open(path).map_err(failed)?;
+        let file = (path != Path::new(IN_MEMORY)).then(|| File::new(path, length.is_none()));
+        let file = file.transpose().map_err(Error::store)?;
+
         connection
             .busy_handler(Some(wait_for_lock))
             .map_err(failed)?;
@@ -73,16 +83,6 @@ impl SqliteStore {
             create(&mut connection)?;
         }
         configure(&connection).map_err(failed)?;
-
-        let file = match connection.path() {
-            Some("") => None,
-            full => {
-                let path =
-                    std::path::absolute(full.map_or(path, Path::new)).map_err(Error::store)?;
-                let id = file_id(&path).map_err(Error::store)?;
-                Some((path, id))
-            }
-        };
         Ok(Self {
             connection: Arc::new(Mutex::new(connection)),
             file,
@@ -95,10 +95,10 @@ impl SqliteStore {
         behavior: TransactionBehavior,
         experiment: &str,
         cursor: Cursor,
-        step: impl FnOnce(&mut Tables<'_>, u64) -> rusqlite::Result<T>,
+        step: impl FnOnce(&mut Tables<'_>, u64) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let mut connection = lock(&self.connection);
-        self.check_file()?;
+        self.file.as_ref().map_or(Ok(()), File::check)?;
         let transaction = connection
             .transaction_with_behavior(behavior)
             .map_err(failed)?;
@@ -107,28 +107,16 @@ impl SqliteStore {
         }
         let mut tables = Tables::of(&transaction, experiment).map_err(failed)?;
         cursor.check(tables.head)?;
-        let result = step(&mut tables, unix_millis(SystemTime::now())).map_err(failed)?;
+        let result = step(&mut tables, unix_millis(SystemTime::now()))?;
         transaction.commit().map_err(failed)?;
         Ok(result)
-    }
-
-    /// SQLite would go on writing to a file that has been deleted or replaced.
-    fn check_file(&self) -> Result<(), Error> {
-        let Some((path, opened)) = &self.file else {
-            return Ok(());
-        };
-        match file_id(path) {
-            Ok(id) if id == *opened => Ok(()),
-            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(Error::store(error)),
-            _ => Err(Error::StoreReset),
-        }
     }
 }
 
 impl Store for SqliteStore {
     fn read(&self, experiment: &str, cursor: Cursor) -> Result<Changes, Error> {
         self.transact(Deferred, experiment, cursor, |tables, now| {
-            tables.read(cursor, now)
+            tables.read(cursor, now).map_err(failed)
         })
     }
 
@@ -136,20 +124,23 @@ impl Store for SqliteStore {
 
     fn append(&self, experiment: &str, cursor: Cursor, record: &Record) -> Result<(), Error> {
         self.transact(Immediate, experiment, cursor, |tables, _| {
-            tables.append(experiment, cursor, record)
+            tables.append(experiment, cursor, record).map_err(failed)
         })
     }
 
     fn apply(&self, experiment: &str, cursor: Cursor, batch: &Batch) -> Result<u64, Error> {
         self.transact(Immediate, experiment, cursor, |tables, now| {
-            tables.apply(batch, now)
+            match tables.receipt(batch.replica).map_err(failed)? {
+                Some((last, horizon)) if batch.is_repeat(last)? => Ok(horizon),
+                _ => tables.apply(batch, now).map_err(failed),
+            }
         })
     }
 }
 
 impl fmt::Debug for SqliteStore {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let path = self.file.as_ref().map(|(path, _)| path);
+        let path = self.file.as_ref().map(|file| &file.path);
         f.debug_struct("SqliteStore")
             .field("path", &path)
             .finish_non_exhaustive()
@@ -219,22 +210,5 @@ fn failed(error: rusqlite::Error) -> Error {
 fn foreign() -> Error {
     Error::StoreFormat {
         reason: "the file is not a multiarm store".into(),
-    }
-}
-
-type FileId = (u64, u64);
-
-fn file_id(path: &Path) -> io::Result<FileId> {
-    let metadata = fs::metadata(path)?;
-    cfg_select! {
-        unix => {
-            use std::os::unix::fs::MetadataExt;
-            Ok((metadata.dev(), metadata.ino()))
-        }
-        // Windows does not let a file that SQLite has open be deleted or replaced.
-        _ => {
-            drop(metadata);
-            Ok((0, 0))
-        }
     }
 }

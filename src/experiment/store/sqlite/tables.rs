@@ -114,13 +114,15 @@ impl<'a> Tables<'a> {
         )
     }
 
+    /// The sequence number and the horizon of the replica's last batch.
+    pub fn receipt(&self, replica: u64) -> Result<Option<(u64, u64)>> {
+        let query = "SELECT sequence, horizon FROM receipts WHERE experiment = ? AND replica = ?";
+        self.find(query, (self.key, replica.cast_signed()))
+    }
+
+    /// Adds a batch that is no repeat.
     pub fn apply(&mut self, batch: &Batch, now: u64) -> Result<u64> {
         let replica = batch.replica.cast_signed();
-        let query =
-            "SELECT horizon FROM receipts WHERE experiment = ? AND replica = ? AND sequence >= ?";
-        if let Some((horizon,)) = self.find(query, (self.key, replica, batch.sequence))? {
-            return Ok(horizon);
-        }
         let horizon = now.saturating_sub(batch.retention).max(self.forgotten);
         self.execute(
             "INSERT INTO receipts VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE
@@ -162,7 +164,8 @@ impl<'a> Tables<'a> {
             self.head.version += 1;
             self.execute(
                 "INSERT INTO cells VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE
-                 SET views = views + ?5, conversions = conversions + ?6, late = late + ?7, version = ?8",
+                 SET views = views + ?5, conversions = conversions + ?6, late = late + ?7,
+                     version = ?8",
                 (self.key, slot, period, arm, views, conversions, late, self.head.version),
             )?;
         }
