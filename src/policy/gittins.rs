@@ -61,9 +61,11 @@ impl Gittins {
         let later = self
             .horizon
             .and_then(|horizon| horizon.checked_sub(self.optimist.selections + 1));
-        coarse(later.map_or(self.optimist.results + HEAD_START, |plays| {
-            FORESIGHT * plays as f64
-        }))
+        let open_ended = self.optimist.results + HEAD_START;
+        coarse(
+            later.map_or(open_ended, |plays| FORESIGHT * plays as f64),
+            6,
+        )
     }
 
     fn settings(&self) -> PolicyConfig {

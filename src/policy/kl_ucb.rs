@@ -8,8 +8,8 @@ use crate::posterior::Posterior;
 /// Plays the arm with the highest rate q for which n · KL(observed rate, q) ≤ ln t, after n plays
 /// of it and t of all.
 ///
-/// A baseline with strong guarantees, which makes no use of a prior. The t is rounded to within
-/// 1.6%. Late rewards are handled as by [`Gittins`](super::Gittins).
+/// A baseline with strong guarantees, which makes no use of a prior. The ln t is rounded, by
+/// about 0.06 at most. Late rewards are handled as by [`Gittins`](super::Gittins).
 ///
 /// ```
 /// use multiarm::{Bandit, policy::KlUcb};
@@ -32,7 +32,7 @@ impl KlUcb {
     }
 
     fn optimism(&self) -> f64 {
-        coarse(self.optimist.results.max(2.0)).ln()
+        coarse(self.optimist.results.max(2.0), 4).ln()
     }
 
     fn settings(&self) -> PolicyConfig {
@@ -60,7 +60,7 @@ fn index(
             alpha: successes,
             beta: failures,
         };
-        Point::from_logit(likelihood.fallen_by(bound, 1e-4)).p
+        Point::from_logit(likelihood.fallen_by(bound, 1e-3)).p
     }
 }
 

@@ -149,10 +149,11 @@ impl Optimist {
     }
 }
 
-/// A count of plays rounded to within 1.6%, so that idle arms' indices seldom need refreshing.
-pub(super) fn coarse(plays: f64) -> f64 {
-    const DROPPED: u32 = f64::MANTISSA_DIGITS - 6;
-    f64::from_bits((plays.to_bits() + (1 << (DROPPED - 1))) >> DROPPED << DROPPED)
+/// A count of plays rounded to this many binary digits, so that idle arms' indices seldom need
+/// refreshing.
+pub(super) fn coarse(plays: f64, digits: u32) -> f64 {
+    let dropped = f64::MANTISSA_DIGITS - digits;
+    f64::from_bits((plays.to_bits() + (1 << (dropped - 1))) >> dropped << dropped)
 }
 
 /// Implements `Policy` for a type with an `optimist` field and `optimism` and `settings` methods.
