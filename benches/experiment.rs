@@ -5,9 +5,9 @@
 //! ```
 
 use std::hint::black_box;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, Instant, UNIX_EPOCH};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use multiarm::experiment::{Experiment, MemoryStore};
 
@@ -16,6 +16,7 @@ const VIEWS: u32 = 1_000_000;
 
 fn main() {
     requests();
+    outage();
     threads();
     memory();
     age();
@@ -78,20 +79,70 @@ fn requests() {
     );
 }
 
-fn threads() {
-    let experiment = open(4, MemoryStore::new());
-    let throughput = |threads: u32| {
-        let work = || repeat(VIEWS, || experiment.assign().ticket());
-        let time = seconds(|| {
-            std::thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))))
-        });
-        f64::from(threads * VIEWS) / time
+fn outage() {
+    // The store reads its clock in every call, so it hangs while this lock is held.
+    let gate = Arc::new(Mutex::new(()));
+    let clock = Arc::clone(&gate);
+    let experiment = open(
+        4,
+        MemoryStore::with_clock(move || {
+            drop(clock.lock());
+            SystemTime::now()
+        }),
+    );
+    let requests = || {
+        seconds(|| {
+            repeat(20_000, || {
+                experiment.convert(&experiment.assign().ticket()).unwrap()
+            })
+        })
     };
-    let ratio = median((0..ROUNDS).map(|_| throughput(2) / throughput(1)).collect());
+    let round = |_| {
+        experiment.sync().unwrap();
+        let healthy = requests();
+        experiment.sync().unwrap();
+        let hang = gate.lock();
+        std::thread::scope(|scope| {
+            scope.spawn(|| experiment.sync().unwrap());
+            let hung = requests();
+            drop(hang);
+            hung / healthy
+        })
+    };
+    let ratio = median((0..ROUNDS).map(round).collect());
+    println!("assign and convert while a sync hangs: {ratio:.2}x the usual time");
+}
+
+fn threads() {
+    // One thread for each entry.
+    let throughput = |experiments: &[&Experiment]| {
+        let time = seconds(|| {
+            std::thread::scope(|scope| {
+                for experiment in experiments {
+                    scope.spawn(|| repeat(VIEWS, || experiment.assign().ticket()));
+                }
+            });
+        });
+        experiments.len() as f64 / time
+    };
+    let (experiment, other) = (&open(4, MemoryStore::new()), &open(4, MemoryStore::new()));
+    let round = |_| {
+        let one = throughput(&[experiment]);
+        (
+            throughput(&[experiment, experiment]) / one,
+            throughput(&[experiment, other]) / one,
+        )
+    };
+    let (shared, apart) = (0..ROUNDS).map(round).unzip();
+    let (shared, apart) = (median(shared), median(apart));
+    println!("two threads against one: {shared:.2}x, or {apart:.2}x if they share nothing");
+
     experiment.sync().unwrap();
     let counted: u64 = experiment.report().arms().iter().map(|arm| arm.views).sum();
-    let made = 3 * ROUNDS as u64 * u64::from(VIEWS);
-    println!("two threads against one: {ratio:.2}x, with {counted} of {made} views counted");
+    println!(
+        "views counted: {counted} of {}",
+        4 * ROUNDS as u64 * u64::from(VIEWS)
+    );
 }
 
 fn memory() {

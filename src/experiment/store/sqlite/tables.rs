@@ -166,7 +166,16 @@ impl<'a> Tables<'a> {
                 "INSERT INTO cells VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE
                  SET views = views + ?5, conversions = conversions + ?6, late = late + ?7,
                      version = ?8",
-                (self.key, slot, period, arm, views, conversions, late, self.head.version),
+                (
+                    self.key,
+                    slot,
+                    period,
+                    arm,
+                    views,
+                    conversions,
+                    late,
+                    self.head.version,
+                ),
             )?;
         }
 
