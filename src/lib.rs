@@ -42,7 +42,7 @@ mod text;
 
 #[cfg(feature = "serde")]
 pub use bandit::Snapshot;
-pub use bandit::{ArmRef, Bandit, Builder};
+pub use bandit::{ArmRef, Bandit, Builder, IntoArm};
 pub use error::Error;
 pub use posterior::Posterior;
 pub use prior::Prior;

@@ -43,10 +43,7 @@ fn run() -> Outcome {
         _ => return Err("expected at most one argument, a CSV file".into()),
     };
 
-    let (flat, fitted) = (
-        Prior::default(),
-        Prior::fit(tests.iter().flatten().copied())?,
-    );
+    let (flat, fitted) = (Prior::default(), Prior::fit(tests.iter().flatten())?);
     let best: Estimate = tests
         .iter()
         .map(|test| impressions(test) as f64 * rates(test).fold(0.0, f64::max))

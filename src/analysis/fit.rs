@@ -4,6 +4,8 @@
 //! alone: a scan finds the highest hill, and bisection its top. Both use only derivatives, which
 //! stay accurate at counts where the likelihood itself does not.
 
+use std::borrow::Borrow;
+
 use crate::error::Error;
 use crate::math::{Point, digamma, find_root};
 use crate::posterior::failures_among;
@@ -28,8 +30,8 @@ impl Prior {
     ///
     /// # Errors
     /// Unless at least two arms have two plays or more; or if an arm has more successes than plays.
-    pub fn fit(arms: impl IntoIterator<Item = (u64, u64)>) -> Result<Self, Error> {
-        let history = History::new(arms)?;
+    pub fn fit(arms: impl IntoIterator<Item: Borrow<(u64, u64)>>) -> Result<Self, Error> {
+        let history = History::new(arms.into_iter().map(|arm| *arm.borrow()))?;
         let (count, (successes, failures)) = (history.0.len() as f64, history.totals());
         let (alpha, beta) = if successes == 0.0 || failures == 0.0 {
             (successes / count + 0.5, failures / count + 0.5)
@@ -72,9 +74,19 @@ impl History {
         let (lowest, highest) = ((2.0 * SHAPES.start()).ln(), firmest.ln());
         let mut slope_at = |ln_strength: f64| {
             logit = self.best_mean(logit, ln_strength.exp());
-            let (alpha, beta) = shapes(logit, ln_strength.exp());
+            // Where a shape would fall below its limit, it stays there and only the other grows.
+            let strength = ln_strength.exp();
+            let limit = (strength / SHAPES.start() - 1.0).ln().max(0.0);
+            let (alpha, beta) = shapes(logit.clamp(-limit, limit), strength);
             let (by_alpha, by_beta) = self.gradient(alpha, beta);
-            (alpha * by_alpha + beta * by_beta, (alpha, beta))
+            let slope = if logit < -limit {
+                strength * by_beta
+            } else if logit > limit {
+                strength * by_alpha
+            } else {
+                alpha * by_alpha + beta * by_beta
+            };
+            (slope, (alpha, beta))
         };
 
         let (mut at, mut height, mut slope) = (lowest, 0.0, slope_at(lowest).0);

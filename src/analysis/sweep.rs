@@ -152,3 +152,32 @@ impl Arm {
         self.passed += width * rule.integral(&self.density);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::rng::generator;
+
+    /// Callers rescale the chances, which would hide any mass that the sweep had missed.
+    #[test]
+    fn the_chances_sum_to_one_before_any_rescaling() {
+        let mut rng = generator(Some(1));
+        for _ in 0..2_000 {
+            let [alpha, beta] = [(); 2].map(|()| 10_f64.powf(rng.random_range(-2.0..12.0)));
+            let mut rival = |_| {
+                let shrink = 10_f64.powf(rng.random_range(-4.0..0.0));
+                let [alpha, beta] = [alpha, beta].map(|shape| (shape * shrink).max(0.01));
+                Beta {
+                    alpha: alpha + rng.random::<f64>() * alpha.sqrt(),
+                    beta,
+                }
+            };
+            let mut arms: Vec<_> = (0..5).map(&mut rival).collect();
+            arms.sort_by(|a, b| b.mode().total_cmp(&a.mode()));
+            let total: f64 = sweep(&arms, 0).0.iter().sum();
+            assert!((total - 1.0).abs() < 1e-9, "{arms:?}: {total}");
+        }
+    }
+}

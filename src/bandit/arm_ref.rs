@@ -18,6 +18,9 @@ use indexmap::Equivalent;
 /// bandit.update("b", false)?;
 /// # Ok::<(), multiarm::Error>(())
 /// ```
+///
+/// Arms that are `&'static str` can be named by such a literal or by a `&String`, but not by a
+/// shorter-lived `&str`. If names come from requests or files, make the arms `String`s.
 pub trait ArmRef<A>: Sealed<A> {}
 
 impl<A, R: Sealed<A>> ArmRef<A> for R {}
@@ -53,6 +56,9 @@ macro_rules! names {
 names! {
     [A: Hash + Eq] A => A, by A;
     [A: Hash + Eq] &A => A, by A;
+    [A: Hash + Eq] &&A => A, by A;
+    [] &&str => String, by str;
+    [] &&str => Arc<str>, by str;
     [] &str => String, by str;
     [] &str => Arc<str>, by str;
     [] &str => Rc<str>, by str;
@@ -61,6 +67,40 @@ names! {
     [] &String => Arc<str>, by str;
     ['a] &String => &'a str, by str;
 }
+
+/// Anything from which a new arm of type `A` can be made: the same forms as for [`ArmRef`]. It
+/// cannot be implemented outside this crate.
+pub trait IntoArm<A>: SealedInto<A> {}
+
+impl<A, R: SealedInto<A>> IntoArm<A> for R {}
+
+pub trait SealedInto<A> {
+    fn into_arm(self) -> A;
+}
+
+impl<A> SealedInto<A> for A {
+    fn into_arm(self) -> A {
+        self
+    }
+}
+
+impl<A: Clone> SealedInto<A> for &A {
+    fn into_arm(self) -> A {
+        self.clone()
+    }
+}
+
+macro_rules! from_text {
+    ($($arm:ty),*) => {$(
+        impl SealedInto<$arm> for &str {
+            fn into_arm(self) -> $arm {
+                self.to_owned().into()
+            }
+        }
+    )*};
+}
+
+from_text!(String, Arc<str>, Rc<str>, Box<str>, Cow<'static, str>);
 
 /// A name in the form that the table of arms can be searched by.
 pub(super) struct Lookup<'a, A, R: Sealed<A>>(pub &'a R::Key);

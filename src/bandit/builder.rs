@@ -67,9 +67,9 @@ impl<A: Clone + Eq + Hash> Builder<A> {
     /// Makes all evidence fade toward the prior, halving every `updates` updates, for rates that
     /// drift.
     ///
-    /// It fades in steps of a sixteenth of the half-life, each of which visits every arm. Results
-    /// given to [`record`](Bandit::record) count as updates as far as they answer selections;
-    /// imported history makes nothing fade.
+    /// It fades in steps of a sixteenth of the half-life, each of which visits every arm. A call
+    /// of [`record`](Bandit::record) first lets one update's time pass for each selection since the
+    /// last result. So a batch ages what came before it, once, and imported history ages nothing.
     pub fn half_life(mut self, updates: u64) -> Self {
         self.half_life = Some(updates);
         self

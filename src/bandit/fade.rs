@@ -10,8 +10,9 @@ pub(super) struct Fade {
     pub half_life: u64,
     /// Plays since the last step.
     pub elapsed: u64,
-    /// Selections that have had no result. Bulk results beyond these are history, not time passing.
-    pub unanswered: u64,
+    /// Selections since the last result: the time that has passed when results come in bulk. The
+    /// size of a bulk says nothing, since it may be one arm's part of a batch, or old history.
+    pub selections: u64,
 }
 
 impl Fade {
@@ -25,7 +26,7 @@ impl Fade {
         Ok(Self {
             half_life,
             elapsed: 0,
-            unanswered: 0,
+            selections: 0,
         })
     }
 
@@ -38,8 +39,8 @@ impl Fade {
     /// Lets `plays` pass. When that completes a step, returns the share of evidence to keep.
     #[inline]
     pub fn advance(&mut self, plays: u64) -> Option<f64> {
-        self.unanswered = self.unanswered.saturating_sub(plays);
-        self.elapsed += plays;
+        self.selections = 0;
+        self.elapsed = self.elapsed.saturating_add(plays);
         (self.elapsed >= self.step()).then(|| {
             let elapsed = std::mem::take(&mut self.elapsed);
             (-(elapsed as f64) / self.half_life as f64).exp2()

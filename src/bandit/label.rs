@@ -11,11 +11,15 @@ const MAX_CHARS: usize = 80;
 pub(super) fn label<K: Hash + ?Sized>(arm: &K) -> String {
     let mut parts = Parts::default();
     arm.hash(&mut parts);
+    let kind = std::any::type_name::<K>();
+    let is_integer = kind.starts_with(['i', 'u']) && !kind.contains("::");
     match parts.0.as_slice() {
-        [Part::Number(number)] => number.to_string(),
+        [Part::Number(number)] if is_integer => number.to_string(),
+        // A character's code, an enum's discriminant or a wrapped id.
+        [Part::Number(number)] => format!("of type {kind} and number {number}"),
         // A `str` ends its bytes with a marker.
         [Part::Text(text), Part::Number(0xff)] => format!("{text:?}"),
-        _ => format!("of type {}", std::any::type_name::<K>()),
+        _ => format!("of type {kind}"),
     }
 }
 

@@ -9,7 +9,7 @@ mod read;
 mod snapshot;
 mod state;
 
-pub use arm_ref::ArmRef;
+pub use arm_ref::{ArmRef, IntoArm};
 pub use builder::Builder;
 #[cfg(feature = "serde")]
 pub use snapshot::Snapshot;

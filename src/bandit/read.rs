@@ -15,6 +15,11 @@ impl<A: Clone + Eq + Hash> Bandit<A> {
         self.find(&arm).map(|position| self.posteriors[position])
     }
 
+    /// How many arms there are: always at least one.
+    pub fn arm_count(&self) -> usize {
+        self.arms.len()
+    }
+
     /// The arms, in the order of [`iter`](Self::iter).
     pub fn arms(&self) -> impl ExactSizeIterator<Item = &A> {
         self.arms.iter()
@@ -32,7 +37,7 @@ impl<A: Clone + Eq + Hash> Bandit<A> {
         self.arms.iter().zip(&self.posteriors)
     }
 
-    /// The arm that the policy has settled on for good, if any.
+    /// The arm that the policy has settled on for good, if any. It settles in a selection.
     pub fn commitment(&self) -> Option<&A> {
         self.arms.get_index(self.policy.commitment()?)
     }

@@ -4,7 +4,7 @@ use std::hash::Hash;
 
 use indexmap::{Equivalent, IndexSet};
 
-use super::arm_ref::{ArmRef, Lookup};
+use super::arm_ref::{ArmRef, IntoArm, Lookup};
 use super::fade::Fade;
 use super::label::label;
 use crate::error::Error;
@@ -182,7 +182,7 @@ impl<A: Clone + Eq + Hash> Bandit<A> {
         let position = self.position(&arm)?;
         self.posteriors[position].check_room(u128::from(successes) + u128::from(failures))?;
         let plays = successes + failures;
-        self.age(self.fade.map_or(0, |fade| fade.unanswered.min(plays)));
+        self.age(self.fade.map_or(0, |fade| fade.selections));
         self.learn(position, successes as f64, failures as f64, plays);
         Ok(())
     }
@@ -213,7 +213,7 @@ impl<A: Clone + Eq + Hash> Bandit<A> {
     ///
     /// # Errors
     /// If the arm is already there.
-    pub fn add_arm(&mut self, arm: A) -> Result<(), Error> {
+    pub fn add_arm(&mut self, arm: impl IntoArm<A>) -> Result<(), Error> {
         self.add_arm_with_prior(arm, self.prior)
     }
 
@@ -221,8 +221,8 @@ impl<A: Clone + Eq + Hash> Bandit<A> {
     ///
     /// # Errors
     /// If the arm is already there.
-    pub fn add_arm_with_prior(&mut self, arm: A, prior: Prior) -> Result<(), Error> {
-        insert(&mut self.arms, arm)?;
+    pub fn add_arm_with_prior(&mut self, arm: impl IntoArm<A>, prior: Prior) -> Result<(), Error> {
+        insert(&mut self.arms, arm.into_arm())?;
         self.posteriors.push(prior.into());
         self.policy.changed(Change::Added, &self.posteriors);
         Ok(())
@@ -266,7 +266,7 @@ impl<A: Clone + Eq + Hash> Bandit<A> {
     fn hand_out(&mut self, position: usize) -> A {
         self.last = position;
         if let Some(fade) = &mut self.fade {
-            fade.unanswered = fade.unanswered.saturating_add(1);
+            fade.selections = fade.selections.saturating_add(1);
         }
         self.arms.get_index(position).expect(INELIGIBLE).clone()
     }

@@ -32,7 +32,6 @@ pub struct FixedExploration {
     committed: Option<usize>,
     /// Each arm's plays that have no result yet. Not kept up once committed, like the two below.
     waiting: Vec<u64>,
-    /// Scores each arm by minus its plays, answered or not.
     least_played: Leader,
     /// How many arms lack results.
     short: usize,
@@ -70,8 +69,7 @@ impl FixedExploration {
 
     fn set_waiting(&mut self, arm: usize, waiting: u64, posterior: &Posterior) {
         self.waiting[arm] = waiting;
-        self.least_played
-            .set(arm, -((posterior.plays() + waiting) as f64));
+        self.least_played.set(arm, load_score(posterior, waiting));
     }
 
     fn recount(&mut self, posteriors: &[Posterior]) {
@@ -79,9 +77,14 @@ impl FixedExploration {
             .iter()
             .filter(|arm| arm.plays() < self.plays_each)
             .count();
-        let score = |arm: usize| -((posteriors[arm].plays() + self.waiting[arm]) as f64);
+        let score = |arm| load_score(&posteriors[arm], self.waiting[arm]);
         self.least_played.rebuild(posteriors.len(), score);
     }
+}
+
+/// Minus an arm's plays, answered or not.
+fn load_score(posterior: &Posterior, waiting: u64) -> f64 {
+    -((posterior.plays() + waiting) as f64)
 }
 
 impl Policy for FixedExploration {
@@ -134,13 +137,21 @@ impl Policy for FixedExploration {
     }
 
     fn changed(&mut self, change: Change, posteriors: &[Posterior]) {
-        if change == Change::Faded {
-            return;
+        let arms = posteriors.len();
+        change.apply(&mut self.waiting, arms, |_| 0);
+        match (change, self.committed) {
+            (Change::Faded, _) => {}
+            (Change::Added, None) => {
+                self.short += 1;
+                let score = |arm| load_score(&posteriors[arm], self.waiting[arm]);
+                self.least_played.follow(change, arms, score);
+            }
+            _ => {
+                let kept = self.committed.filter(|_| change != Change::Added);
+                self.committed = kept.and_then(|arm| change.moved(arm, arms));
+                self.recount(posteriors);
+            }
         }
-        let kept = self.committed.filter(|_| change != Change::Added);
-        self.committed = kept.and_then(|arm| change.moved(arm, posteriors.len()));
-        change.apply(&mut self.waiting, posteriors.len(), |_| 0);
-        self.recount(posteriors);
     }
 
     fn config(&self) -> Option<PolicyConfig> {

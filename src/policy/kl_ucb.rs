@@ -8,8 +8,8 @@ use crate::posterior::Posterior;
 /// Plays the arm with the highest rate q for which n · KL(observed rate, q) ≤ ln t, after n plays
 /// of it and t of all.
 ///
-/// A baseline with strong guarantees, which makes no use of a prior. The ln t is rounded, by
-/// about 0.06 at most. Late rewards are handled as by [`Gittins`](super::Gittins).
+/// A baseline with strong guarantees. It uses a prior only to stand in for late rewards, as
+/// [`Gittins`](super::Gittins) does. The ln t is rounded, by about 0.06 at most.
 ///
 /// ```
 /// use multiarm::{Bandit, policy::KlUcb};

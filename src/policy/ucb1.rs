@@ -6,8 +6,8 @@ use crate::posterior::Posterior;
 
 /// Plays the arm with the highest observed rate + √(2 ln t / n), after n plays of it and t of all.
 ///
-/// A baseline: it explores far more than it needs to, most of all at low rates, and makes no use of
-/// a prior. Late rewards are handled as by [`Gittins`](super::Gittins).
+/// A baseline: it explores far more than it needs to, most of all at low rates, and uses a prior
+/// only to stand in for late rewards, as [`Gittins`](super::Gittins) does.
 ///
 /// ```
 /// use multiarm::{Bandit, policy::Ucb1};

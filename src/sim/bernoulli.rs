@@ -1,5 +1,7 @@
 //! Slot machines.
 
+use std::borrow::Borrow;
+
 use rand::RngExt;
 
 use super::environment::Environment;
@@ -27,8 +29,10 @@ impl Bernoulli {
     ///
     /// # Errors
     /// If there are none, or one is not from 0 to 1.
-    pub fn new(rates: impl IntoIterator<Item = f64>) -> Result<Self, Error> {
-        let checked = rates.into_iter().map(|rate| require_unit("a rate", rate));
+    pub fn new(rates: impl IntoIterator<Item: Borrow<f64>>) -> Result<Self, Error> {
+        let checked = rates
+            .into_iter()
+            .map(|rate| require_unit("a rate", *rate.borrow()));
         let rates = checked.collect::<Result<Vec<_>, _>>()?;
         let best = rates
             .iter()

@@ -25,7 +25,7 @@ impl Estimate {
     }
 }
 
-/// The mean of independent values.
+/// The mean of independent values, which is NaN if there are none.
 ///
 /// ```
 /// let estimate: multiarm::sim::Estimate = [1.0, 3.0].into_iter().collect();
@@ -105,7 +105,11 @@ impl Moments {
             f64::INFINITY
         };
         Estimate {
-            mean: self.mean,
+            mean: if self.count > 0.0 {
+                self.mean
+            } else {
+                f64::NAN
+            },
             std_error: (variance / self.count).sqrt(),
         }
     }

@@ -1,5 +1,7 @@
 //! Rates that change abruptly.
 
+use std::borrow::Borrow;
+
 use super::bernoulli::Bernoulli;
 use super::environment::Environment;
 use crate::error::{Error, require};
@@ -24,7 +26,7 @@ impl Switching {
     ///
     /// # Errors
     /// As for [`Bernoulli::new`].
-    pub fn new(rates: impl IntoIterator<Item = f64>) -> Result<Self, Error> {
+    pub fn new(rates: impl IntoIterator<Item: Borrow<f64>>) -> Result<Self, Error> {
         let phases = vec![(0, Bernoulli::new(rates)?)];
         Ok(Self { phases })
     }
@@ -33,7 +35,11 @@ impl Switching {
     ///
     /// # Errors
     /// If that is not after the last switch, or the rates are not one valid rate for each arm.
-    pub fn then(mut self, plays: u64, rates: impl IntoIterator<Item = f64>) -> Result<Self, Error> {
+    pub fn then(
+        mut self,
+        plays: u64,
+        rates: impl IntoIterator<Item: Borrow<f64>>,
+    ) -> Result<Self, Error> {
         let (next, arms) = (Bernoulli::new(rates)?, self.arms());
         let last = self.phases[self.phases.len() - 1].0;
         require(

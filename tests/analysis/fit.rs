@@ -23,7 +23,7 @@ fn no_nearby_prior_and_not_the_true_one_is_more_likely() {
             )
         };
         let arms: Vec<_> = (0..300).map(|index| arm(index % 3)).collect();
-        let prior = Prior::fit(arms.iter().copied()).unwrap();
+        let prior = Prior::fit(&arms).unwrap();
         let best = ln_likelihood(&arms, prior.alpha(), prior.beta());
         for (a, b) in [
             (1.001, 1.0),
@@ -38,6 +38,30 @@ fn no_nearby_prior_and_not_the_true_one_is_more_likely() {
             assert!(
                 best > ln_likelihood(&arms, prior.alpha() / a, prior.beta() / b),
                 "{prior:?}"
+            );
+        }
+    }
+}
+
+/// The expected shapes maximise the likelihood in scipy, under the same limit.
+#[test]
+fn a_shape_at_its_limit_leaves_the_other_at_its_best() {
+    for (rare, count, plays, expected) in [
+        (1_000, 1, 1_000, 1.98),
+        (30, 10, 1_000, 33.3),
+        (5, 1, 100_000, 200_019.0),
+    ] {
+        let arms = (0..1_000).map(|arm| (if arm < count { rare } else { 0 }, plays));
+        let prior = Prior::fit(arms.clone()).unwrap();
+        let mirrored =
+            Prior::fit(arms.map(|(successes, plays)| (plays - successes, plays))).unwrap();
+        for (least, other) in [
+            (prior.alpha(), prior.beta()),
+            (mirrored.beta(), mirrored.alpha()),
+        ] {
+            assert!(
+                least < 0.010_001 && (other / expected - 1.0).abs() < 0.005,
+                "{prior:?}, {mirrored:?}"
             );
         }
     }
@@ -81,10 +105,7 @@ fn too_little_or_impossible_data_is_refused() {
         &[(3, 100), (0, 0)],
         &[(1, 1), (0, 1), (1, 1)],
     ] {
-        assert!(matches!(
-            Prior::fit(arms.iter().copied()),
-            Err(Error::NotEnoughData { .. })
-        ));
+        assert!(matches!(Prior::fit(arms), Err(Error::NotEnoughData { .. })));
     }
     assert!(matches!(
         Prior::fit([(3, 100), (10, 8)]),

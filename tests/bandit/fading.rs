@@ -49,3 +49,25 @@ fn every_policy_outlasts_evidence_that_fades_to_nothing() {
         assert_eq!(bandit.posterior(0).unwrap().alpha(), 1.0);
     }
 }
+
+#[test]
+fn lost_rewards_do_not_make_a_later_import_age_anything() {
+    let mut bandit = bandit(1_000);
+    for _ in 0..20_000 {
+        bandit.select_many(2);
+        bandit.update("busy", true).unwrap();
+    }
+    let before = bandit.posterior("busy");
+    bandit.record("idle", 3_000, 97_000).unwrap();
+    assert_eq!(bandit.posterior("busy"), before);
+}
+
+#[test]
+fn the_order_within_a_batch_makes_no_difference() {
+    let mut bandit = Bandit::builder(0..3).half_life(5_000).build().unwrap();
+    for expected in [500.0, 562.5] {
+        (0..15_000).for_each(|_| _ = bandit.select());
+        (0..3).for_each(|arm| bandit.record_plays(arm, 500, 5_000).unwrap());
+        assert!(bandit.iter().all(|(_, arm)| arm.successes() == expected));
+    }
+}

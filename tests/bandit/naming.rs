@@ -34,6 +34,31 @@ fn string_arms_are_found_by_any_form_of_their_name() {
 }
 
 #[test]
+fn arms_are_added_and_filtered_by_any_form_of_their_name() {
+    let mut owned = Bandit::new([String::from("a")]).unwrap();
+    let (name, names) = (String::from("c"), vec!["b"]);
+    owned.add_arm("b").unwrap();
+    owned.add_arm(&name).unwrap();
+    assert_eq!(owned.select_among(&names).unwrap(), "b");
+    assert_eq!(owned.select_among([&name].iter()).unwrap(), "c");
+
+    let mut shared = Bandit::new([Arc::<str>::from("a")]).unwrap();
+    shared.add_arm("b").unwrap();
+    assert_eq!(&*shared.select_among(&names).unwrap(), "b");
+
+    let mut numbered = Bandit::new(0..2).unwrap();
+    numbered.add_arm(2).unwrap();
+    [3, 4].iter().for_each(|arm| numbered.add_arm(arm).unwrap());
+    assert_eq!(numbered.arm_count(), 5);
+}
+
+#[test]
+fn a_code_is_not_passed_off_as_the_arm() {
+    let message = Bandit::new(['a', 'a']).unwrap_err().to_string();
+    assert!(message.contains("of type char and number 97"), "{message}");
+}
+
+#[test]
 fn an_arm_need_not_be_printable() {
     #[derive(Clone, PartialEq, Eq, Hash)]
     struct Route(u8, u8);

@@ -10,7 +10,7 @@ use multiarm::sim::{Bernoulli, Estimate, Simulation};
 const TEN_LOW_RATES: [f64; 10] = [0.1, 0.05, 0.05, 0.05, 0.02, 0.02, 0.02, 0.01, 0.01, 0.01];
 
 fn machines(rates: &[f64], plays: u64, runs: u64) -> Simulation<'static, Bernoulli> {
-    Simulation::new(Bernoulli::new(rates.iter().copied()).unwrap(), plays).runs(runs)
+    Simulation::new(Bernoulli::new(rates).unwrap(), plays).runs(runs)
 }
 
 /// Within four standard errors of a figure that has its own standard error, or rounding, `error`.

@@ -158,7 +158,7 @@ fn bad_settings_and_environments_are_refused() {
             .is_err()
     );
     assert!(
-        Bernoulli::new([]).is_err()
+        Bernoulli::new([0.0; 0]).is_err()
             && Bernoulli::new([1.5]).is_err()
             && Bernoulli::random(0).is_err()
     );

@@ -55,7 +55,7 @@ pub(super) struct PriorV1 {
 pub(super) struct FadeV1 {
     pub half_life: u64,
     pub elapsed: u64,
-    pub unanswered: u64,
+    pub selections: u64,
 }
 
 impl<'de, A: Deserialize<'de>> Deserialize<'de> for Versioned<A> {

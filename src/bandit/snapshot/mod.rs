@@ -61,11 +61,11 @@ impl<A: Clone + Eq + Hash> Bandit<A> {
                 |Fade {
                      half_life,
                      elapsed,
-                     unanswered,
+                     selections,
                  }| FadeV1 {
                     half_life,
                     elapsed,
-                    unanswered,
+                    selections,
                 },
             ),
             arms: arms.collect(),
@@ -142,12 +142,12 @@ fn read_fade(
     FadeV1 {
         half_life,
         elapsed,
-        unanswered,
+        selections,
     }: FadeV1,
 ) -> Result<Fade, Error> {
     let fade = Fade {
         elapsed,
-        unanswered,
+        selections,
         ..Fade::new(half_life).map_err(invalid)?
     };
     if elapsed >= fade.step() {
