@@ -80,6 +80,13 @@ fn names_stay_text_in_every_chart() {
 }
 
 #[test]
+fn a_long_name_is_cut_in_the_middle_to_fit_the_legend() {
+    let (name, arm) = (format!("{}の2", "見".repeat(40)), posterior(3.0, 9.0));
+    let svg = plot::densities("", [(name, &arm)]).unwrap();
+    assert!(texts(&svg).contains(&format!("{}…見見見の2", "見".repeat(9))));
+}
+
+#[test]
 fn densities_zoom_to_the_mass_even_beside_an_untried_arm() {
     let arms = [
         posterior(3e4, 97e4),

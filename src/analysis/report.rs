@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::compare::compare;
 use crate::posterior::Posterior;
-use crate::text::{grouped, one_line};
+use crate::text::{grouped, one_line, write_table};
 
 /// Where each arm of a bandit stands, as plain data that displays as a table.
 ///
@@ -98,22 +98,7 @@ impl<A: fmt::Display> fmt::Display for Report<A> {
                 percent(row.expected_loss),
             ]
         });
-        let table: Vec<_> = [header.map(String::from)].into_iter().chain(rows).collect();
-        let width = |cell: &String| cell.chars().count();
-        let widths: [usize; 6] = std::array::from_fn(|column| {
-            table
-                .iter()
-                .map(|row| width(&row[column]))
-                .fold(0, usize::max)
-        });
-        for (line, [name, figures @ ..]) in table.iter().enumerate() {
-            let start = if line == 0 { "" } else { "\n" };
-            write!(f, "{start}{name}{}", " ".repeat(widths[0] - width(name)))?;
-            for (figure, width) in figures.iter().zip(&widths[1..]) {
-                write!(f, "  {figure:>width$}")?;
-            }
-        }
-        Ok(())
+        write_table(f, header, rows)
     }
 }
 

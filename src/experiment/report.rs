@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::state::State;
 use super::verdict::{Judgement, Verdict, Waiting, judge};
-use crate::text::{grouped, one_line};
+use crate::text::{grouped, one_line, write_table};
 
 /// An experiment's results at one sync, from [`Experiment::report`](super::Experiment::report).
 ///
@@ -162,8 +162,7 @@ impl fmt::Display for Report {
             "share",
             "lift",
         ];
-        let mut rows = vec![header.map(String::from)];
-        rows.extend((0..).zip(&self.arms).map(|(id, arm)| {
+        let rows = (0..).zip(&self.arms).map(|(id, arm)| {
             let no_lift = if self.leader == Some(id) {
                 "leader"
             } else {
@@ -182,22 +181,9 @@ impl fmt::Display for Report {
                 },
                 arm.lift.map_or(no_lift.into(), |lift| lift.to_string()),
             ]
-        }));
-
-        let widths: [usize; 7] = std::array::from_fn(|column| {
-            rows.iter()
-                .map(|row| row[column].chars().count())
-                .max()
-                .unwrap_or(0)
         });
-        for row in &rows {
-            write!(f, "{:<1$}", row[0], widths[0])?;
-            for (text, width) in row.iter().zip(widths).skip(1) {
-                write!(f, "  {text:>width$}")?;
-            }
-            writeln!(f)?;
-        }
-        write!(f, "{}", self.verdict)?;
+        write_table(f, header, rows)?;
+        write!(f, "\n{}", self.verdict)?;
         self.waiting
             .iter()
             .try_for_each(|waiting| write!(f, ": waiting for {waiting}"))

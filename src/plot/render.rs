@@ -4,6 +4,8 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
+use unicode_width::UnicodeWidthChar;
+
 use super::figure::{COLOURS, Figure, Series, refused};
 use crate::error::Error;
 use crate::text::one_line;
@@ -12,7 +14,7 @@ use crate::text::one_line;
 const ZOOM: i32 = 4;
 const SIZE: (i32, i32) = (900, 480);
 const LEGEND_WIDTH: i32 = 230;
-/// The characters that fit in the legend, and in the title.
+/// The columns of text that fit in the legend, and in the title.
 const NAME_LENGTH: usize = 28;
 const TITLE_LENGTH: usize = 85;
 
@@ -125,15 +127,22 @@ fn font(pixels: i32) -> TextStyle<'static> {
 }
 
 /// Cuts out the middle, since names often differ only at one end.
-fn shortened(text: &str, length: usize) -> String {
-    let count = text.chars().count();
-    if count <= length {
+fn shortened(text: &str, columns: usize) -> String {
+    let fitting = |characters: &mut dyn Iterator<Item = char>, room: usize| {
+        let mut used = 0;
+        let fits = |character: &char| {
+            used += character.width().unwrap_or(1);
+            used <= room
+        };
+        characters
+            .take_while(fits)
+            .map(char::len_utf8)
+            .sum::<usize>()
+    };
+    if fitting(&mut text.chars(), columns) == text.len() {
         return text.to_owned();
     }
-    let (head, tail) = (2 * length / 3, length - 2 * length / 3 - 1);
-    text.chars()
-        .take(head)
-        .chain(['…'])
-        .chain(text.chars().skip(count - tail))
-        .collect()
+    let head = fitting(&mut text.chars(), 2 * columns / 3);
+    let tail = fitting(&mut text.chars().rev(), columns / 3);
+    format!("{}…{}", &text[..head], &text[text.len() - tail..])
 }

@@ -4,15 +4,15 @@ use multiarm::Bandit;
 
 #[test]
 fn the_table_is_aligned_and_keeps_each_arm_on_its_line() {
-    let mut bandit = Bandit::new(["plain", "<b>&\"\nbold", "résumé"]).unwrap();
+    let mut bandit = Bandit::new(["plain", "<b>&\"\nbold", "見出し"]).unwrap();
     bandit.record("plain", 902, 8_602).unwrap();
     bandit.record("<b>&\"\nbold", 12, 254).unwrap();
-    bandit.record("résumé", 9, 221).unwrap();
+    bandit.record("見出し", 9, 221).unwrap();
     let expected = r#"
 arm          plays   rate     95% interval  P(best)  expected loss
 plain        9,504  9.50%  8.92% to 10.10%    99.7%          0.00%
 <b>&"\nbold    266  4.85%   2.62% to 7.72%     0.2%          4.65%
-résumé         230  4.31%   2.10% to 7.27%     0.1%          5.19%"#;
+見出し         230  4.31%   2.10% to 7.27%     0.1%          5.19%"#;
     assert_eq!(format!("\n{}", bandit.report()), expected);
 }
 
