@@ -1,8 +1,8 @@
 //! The arm with the highest score, kept up to date as scores change.
 //!
 //! A tournament tree holds the best score in each subtree and how many arms share it, so a walk
-//! from the root picks uniformly among ties. An outright leader is lifted out of the tree: it gets
-//! most of the updates, and each then costs one comparison with the root.
+//! from the root picks uniformly among ties. An outright leader gets most of the updates, so its
+//! leaf is left stale while it stays ahead, and each then costs one comparison.
 
 use rand::RngExt;
 
@@ -45,8 +45,10 @@ impl Node {
 pub(super) struct Leader {
     /// The root is at 1, and the leaves fill the second half.
     nodes: Vec<Node>,
-    /// The arm that beats all others, and its score. Its leaf is vacant.
+    /// The arm that beats all others, and its score. Its leaf may be stale.
     outright: Option<(usize, f64)>,
+    /// At least the score of every arm but the outright leader.
+    rival: f64,
 }
 
 impl Leader {
@@ -81,7 +83,7 @@ impl Leader {
     #[inline]
     pub fn set(&mut self, arm: usize, score: f64) {
         match &mut self.outright {
-            Some((leader, lead)) if *leader == arm && score > self.nodes[1].score => *lead = score,
+            Some((leader, lead)) if *leader == arm && score > self.rival => *lead = score,
             _ => self.contest(arm, score),
         }
     }
@@ -109,7 +111,7 @@ impl Leader {
         for node in (1..leaves).rev() {
             self.nodes[node] = Node::winner(self.nodes[2 * node], self.nodes[2 * node + 1]);
         }
-        self.lift_outright();
+        self.find_outright();
     }
 
     fn leaves(&self) -> usize {
@@ -128,19 +130,26 @@ impl Leader {
     #[inline(never)]
     fn contest(&mut self, arm: usize, score: f64) {
         match self.outright {
-            Some((leader, lead)) if leader != arm && score < lead => return self.write(arm, score),
+            Some((leader, lead)) if leader != arm && score < lead => {
+                self.rival = self.rival.max(score);
+                return self.write(arm, score);
+            }
             Some((leader, lead)) if leader != arm => self.write(leader, lead),
             _ => {}
         }
         self.write(arm, score);
-        self.lift_outright();
+        self.find_outright();
     }
 
-    fn lift_outright(&mut self) {
+    fn find_outright(&mut self) {
         let root = self.nodes[1];
         self.outright = (root.ties == 1).then_some((root.arm as usize, root.score));
         if let Some((arm, _)) = self.outright {
-            self.write(arm, VACANT);
+            let path = (0..self.leaves().ilog2()).map(|level| (self.leaves() + arm) >> level);
+            let higher = |best: f64, score: f64| if score > best { score } else { best };
+            self.rival = path
+                .map(|node| self.nodes[node ^ 1].score)
+                .fold(VACANT, higher);
         }
     }
 
