@@ -73,7 +73,7 @@ impl<'a> Arms<'a> {
     }
 
     /// An eligible arm, each as likely as the next.
-    #[inline]
+    #[inline(never)] // So that a greedy selection saves no registers for it.
     pub fn random(&self, rng: &mut Generator) -> usize {
         self.nth(rng.random_range(0..self.count()))
     }

@@ -4,6 +4,8 @@
 //! from the root picks uniformly among ties. An outright leader gets most of the updates, so its
 //! leaf is left stale while it stays ahead, and each then costs one comparison.
 
+use std::hint::select_unpredictable;
+
 use rand::RngExt;
 
 use super::arms::Arms;
@@ -34,8 +36,8 @@ impl Node {
         let (first, second) = (a.score >= b.score, b.score >= a.score);
         Self {
             score: if a.score > b.score { a.score } else { b.score },
-            ties: a.ties * u32::from(first) + b.ties * u32::from(second),
-            arm: std::hint::select_unpredictable(first, a.arm, b.arm),
+            ties: select_unpredictable(first, a.ties, 0) + select_unpredictable(second, b.ties, 0),
+            arm: select_unpredictable(first, a.arm, b.arm),
         }
     }
 }
@@ -131,7 +133,9 @@ impl Leader {
     fn contest(&mut self, arm: usize, score: f64) {
         match self.outright {
             Some((leader, lead)) if leader != arm && score < lead => {
-                self.rival = self.rival.max(score);
+                if score > self.rival {
+                    self.rival = score;
+                }
                 return self.write(arm, score);
             }
             Some((leader, lead)) if leader != arm => self.write(leader, lead),
