@@ -147,9 +147,9 @@ pub enum Error {
          within a day of their window"
     )]
     EventsExpired {
-        /// The views refused.
+        /// The views refused. If a reply was lost, some may have been stored before.
         views: u64,
-        /// The conversions refused.
+        /// The conversions refused, likewise.
         conversions: u64,
     },
 

@@ -84,6 +84,8 @@ async fn serve(options: Options) -> Result<(), Box<dyn Error>> {
     );
     tokio::select! {
         served = axum::serve(listener, app).with_graceful_shutdown(stop_signal()) => served?,
+        // A client that never finishes its request must not keep the server up.
+        () = async { stop_signal().await; tokio::time::sleep(Duration::from_secs(5)).await } => {}
         () = simulate(&experiment), if options.simulate => {}
     }
     Ok(experiment.close()?)

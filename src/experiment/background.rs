@@ -1,5 +1,6 @@
 //! The thread that syncs a replica.
 
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
@@ -27,7 +28,7 @@ impl Background {
         let work = move || {
             while stopped.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
                 // The replica logs a failure, and keeps it for `health`.
-                let _ = synced.exchange();
+                let _ = exchange(&synced);
             }
         };
         let thread = thread::Builder::new()
@@ -47,16 +48,25 @@ impl Background {
             return false;
         };
         drop(running);
-        // A store's panic has been printed already, and must not become a panic in `drop`.
+        // A logger's panic has been printed already, and must not become a panic in `drop`.
         let _ = thread.join();
         true
     }
 }
 
+/// Syncs. A panic in a user's store is one failed sync, and not the end of them all.
+fn exchange(replica: &Replica) -> Result<(), Error> {
+    panic::catch_unwind(AssertUnwindSafe(|| replica.exchange())).unwrap_or_else(|_| {
+        let error = Error::store("it panicked");
+        replica.note_failure(&error);
+        Err(error)
+    })
+}
+
 impl Drop for Background {
     fn drop(&mut self) {
         if self.stop()
-            && let Err(error) = self.replica.exchange()
+            && let Err(error) = exchange(&self.replica)
         {
             let name = &self.replica.name;
             log::error!(

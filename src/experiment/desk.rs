@@ -16,7 +16,7 @@ use rand::{Rng, RngExt};
 use thread_local::ThreadLocal;
 
 use super::assignment::{Assignment, Conversion, Label};
-use super::calendar::{Calendar, MAX_LAG, millis};
+use super::calendar::{Calendar, millis};
 use super::journal::Journal;
 use super::lock;
 use super::settings::MAX_ACTIVE_ARMS;
@@ -45,20 +45,23 @@ impl Clock {
 struct Plan {
     clock: Clock,
     period: u32,
-    /// The active arms: id, weight and name.
-    arms: Vec<(u16, f64, String)>,
-    /// Ids from this one up are of arms that this replica has yet to hear of.
-    known_arms: usize,
+    /// The active arms' ids and weights.
+    weights: Vec<(u16, f64)>,
+    /// The name of each arm that this replica has heard of, by id.
+    names: Arc<[String]>,
 }
 
 impl Plan {
-    fn new(journal: &Journal, clock: Clock) -> Self {
-        let named = |&(id, weight)| (id, weight, journal.arms[usize::from(id)].name.clone());
+    /// `names` are those of an earlier plan, to share if no arm has been added since.
+    fn new(journal: &Journal, clock: Clock, mut names: Arc<[String]>) -> Self {
+        if names.len() != journal.arms.len() {
+            names = journal.arms.iter().map(|arm| arm.name.clone()).collect();
+        }
         Self {
             clock,
             period: (journal.periods.len() - 1) as u32,
-            arms: journal.current().weights.iter().map(named).collect(),
-            known_arms: journal.arms.len(),
+            weights: journal.current().weights.clone(),
+            names,
         }
     }
 }
@@ -120,7 +123,7 @@ impl Desk {
             calendar: journal.calendar,
             secret: journal.secret,
             founders: journal.founders,
-            plan: ArcSwap::from_pointee(Plan::new(journal, clock)),
+            plan: ArcSwap::from_pointee(Plan::new(journal, clock, Arc::default())),
             seeds: Mutex::new(generator(seed)),
             shards: ThreadLocal::new(),
             inbox: Mutex::default(),
@@ -129,7 +132,8 @@ impl Desk {
     }
 
     pub fn publish(&self, journal: &Journal, clock: Clock) {
-        self.plan.store(Arc::new(Plan::new(journal, clock)));
+        let names = Arc::clone(&self.plan.load().names);
+        self.plan.store(Arc::new(Plan::new(journal, clock, names)));
         for shard in &self.shards {
             lock(shard).fresh_until = clock.seen;
         }
@@ -196,8 +200,8 @@ impl Desk {
         }
         shard.period = plan.period;
         shard.slot = self.calendar.slot(time);
-        let labelled = |(id, weight, name): &(_, _, String)| (*id, *weight, self.label(*id, name));
-        shard.arms = plan.arms.iter().map(labelled).collect();
+        let labelled = |&(id, weight)| (id, weight, self.label(id, &plan.names[usize::from(id)]));
+        shard.arms = plan.weights.iter().map(labelled).collect();
     }
 
     fn label(&self, id: u16, name: &str) -> Arc<Label> {
@@ -209,41 +213,39 @@ impl Desk {
         })
     }
 
+    /// The view that `ticket` stands for, and its arm's name.
+    fn verify<'a>(&self, ticket: &'a Ticket, plan: &'a Plan) -> Result<(View, &'a str), Error> {
+        let (view, carried) = self.secret.verify(ticket)?;
+        match plan.names.get(usize::from(view.arm)) {
+            None => Ok((view, carried)),
+            Some(name) if usize::from(view.arm) < self.founders || name == carried => {
+                Ok((view, name))
+            }
+            // A backup was restored, and the arm's id has gone to another.
+            Some(_) => Err(Error::InvalidTicket {
+                reason: "it is for an arm that the store has lost",
+            }),
+        }
+    }
+
     /// The assignment that `text` stands for, unless it is invalid or its arm is retired.
     pub fn recall(&self, text: &str) -> Option<Assignment> {
-        let ticket = text.parse().ok()?;
-        let (view, carried_name) = self.secret.verify(&ticket).ok()?;
-        let plan = self.plan.load();
-        let name = if usize::from(view.arm) < plan.known_arms {
-            &plan.arms.iter().find(|(id, ..)| *id == view.arm)?.2
-        } else {
-            carried_name
-        };
-        Some(Assignment {
+        let (ticket, plan) = (text.parse().ok()?, self.plan.load());
+        let (view, name) = self.verify(&ticket, &plan).ok()?;
+        let is_new = usize::from(view.arm) >= plan.names.len();
+        (is_new || plan.weights.iter().any(|&(id, _)| id == view.arm)).then(|| Assignment {
             label: self.label(view.arm, name),
             view,
         })
     }
 
     pub fn convert(&self, ticket: &Ticket) -> Result<Conversion, Error> {
-        let (view, _) = self.secret.verify(ticket)?;
-        let age = self
-            .plan
-            .load()
-            .clock
-            .at(Instant::now())
-            .saturating_sub(view.time);
+        let plan = self.plan.load();
+        let (view, _) = self.verify(ticket, &plan)?;
+        let age = plan.clock.at(Instant::now()).saturating_sub(view.time);
         let late = age > self.calendar.window;
-        // An old cookie may outlive its slot. Tally it under a recent one, the same for a day.
-        let shift = if age > self.calendar.retention() {
-            age - age % MAX_LAG
-        } else {
-            0
-        };
-        let time = view.time + shift;
-        let slot = self.calendar.slot(time).end;
         let cell = Cell {
-            slot,
+            slot: self.calendar.slot(view.time).end,
             period: view.period,
             arm: view.arm,
         };
@@ -252,14 +254,9 @@ impl Desk {
         if let Some(claim) = inbox.claims.get_mut(&view.id) {
             claim.late &= late;
         } else if inbox.claims.len() + inbox.in_flight < MAX_UNSYNCED_CONVERSIONS {
-            inbox.claims.insert(
-                view.id,
-                Claim {
-                    cell,
-                    ticket: u128::from(time) << 64 | u128::from(view.id),
-                    late,
-                },
-            );
+            inbox
+                .claims
+                .insert(view.id, Claim::new(cell, view.time, view.id, late));
         } else {
             return Err(Error::BufferFull {
                 limit: MAX_UNSYNCED_CONVERSIONS,
@@ -286,9 +283,7 @@ impl Desk {
             shard.file_views();
             views.extend(mem::take(&mut shard.earlier));
         }
-        let mut claims: Vec<_> = claims.into_values().collect();
-        claims.sort_unstable_by_key(|claim| claim.ticket);
-        (views, claims)
+        (views, claims.into_values().collect())
     }
 
     pub fn release(&self, claims: usize) {

@@ -102,8 +102,8 @@ impl Experiment {
     ///
     /// - [`Error::Store`] if the store cannot be reached. The events wait for the next sync.
     /// - [`Error::EventsExpired`], once, if some had waited too long. The rest are stored.
-    /// - [`Error::StoreReset`] if the store has lost data, and from then on. Open the experiment
-    ///   again to go on from what the store now has.
+    /// - [`Error::StoreReset`] if the store has lost data, and from then on. Open the store and
+    ///   the experiment again to go on from what the store now has.
     /// - [`Error::StoreFormat`] if a newer release has written to the store.
     pub fn sync(&self) -> Result<(), Error> {
         self.replica.sync()

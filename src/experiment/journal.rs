@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::calendar::Calendar;
 use super::settings::{MAX_ACTIVE_ARMS, MAX_ARMS, MIN_EXPLORE, Settings, check_name};
-use super::store::Record;
+use super::store::{Cell, Record};
 use super::ticket::Secret;
 use crate::Error;
 
@@ -69,6 +69,7 @@ fn damaged(cause: impl ToString) -> Error {
 pub(super) struct Arm {
     pub name: String,
     pub added: u64,
+    pub first_period: u32,
     pub retired: Option<u64>,
 }
 
@@ -112,6 +113,7 @@ impl Journal {
                 .map(|name| Arm {
                     name,
                     added: created,
+                    first_period: 0,
                     retired: None,
                 })
                 .collect(),
@@ -142,6 +144,7 @@ impl Journal {
             Change::Add(name) => self.arms.push(Arm {
                 name,
                 added: start,
+                first_period: self.periods.len() as u32,
                 retired: None,
             }),
             Change::Retire(name) => {
@@ -162,6 +165,12 @@ impl Journal {
 
     pub fn active(&self) -> Vec<u16> {
         self.current().weights.iter().map(|&(id, _)| id).collect()
+    }
+
+    /// Where the cell's arm is among its period's, if there is such a period and it has the arm.
+    pub fn place(&self, cell: Cell) -> Option<usize> {
+        let weights = &self.periods.get(cell.period as usize)?.weights;
+        weights.iter().position(|&(arm, _)| arm == cell.arm)
     }
 
     pub fn id(&self, name: &str) -> Result<usize, Error> {

@@ -30,6 +30,7 @@ mod desk;
 mod handle;
 mod history;
 mod journal;
+mod outbox;
 mod replica;
 mod report;
 mod settings;

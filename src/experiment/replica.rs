@@ -1,6 +1,5 @@
 //! Syncing: sending this replica's events to the store, and reading back everyone's.
 
-use std::collections::VecDeque;
 use std::mem;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -8,12 +7,13 @@ use std::time::Duration;
 use super::desk::Desk;
 use super::journal::Change;
 use super::lock;
+use super::outbox::Outbox;
 use super::state::{State, read_all};
-use super::store::{Batch, Record, Store};
+use super::store::{Record, Store};
 use crate::Error;
 
-/// The most views' cells, and the most claims, in a batch, so that none holds the store for long.
-const BATCH_SIZE: usize = 10_000;
+/// A replica that has not heard from the store for this long reads before it writes.
+const ABSENCE: Duration = Duration::from_secs(10);
 
 /// How syncing is going, from [`Experiment::health`](super::Experiment::health).
 #[derive(Debug, Clone, Default)]
@@ -33,11 +33,8 @@ pub struct Health {
 }
 
 /// The sending side. Its lock is held for a whole sync, so that batches go out in order.
-#[derive(Default)]
-struct Outbox {
-    sequence: u64,
-    /// Once sealed, a batch never changes: the store may have applied it without our knowing.
-    batches: VecDeque<Batch>,
+struct Sender {
+    outbox: Outbox,
     /// Expired views and conversions that no caller has been told of.
     expired: (u64, u64),
     /// Set for good once the store has lost data, since it may later grow to look whole again.
@@ -50,8 +47,7 @@ pub(super) struct Replica {
     /// Never locked across I/O, so that a report does not wait for the store.
     pub state: Mutex<State>,
     store: Box<dyn Store>,
-    id: u64,
-    outbox: Mutex<Outbox>,
+    sender: Mutex<Sender>,
     health: Mutex<Health>,
 }
 
@@ -62,8 +58,11 @@ impl Replica {
             desk: Desk::new(&state.journal, state.clock, seed),
             state: Mutex::new(state),
             store,
-            id: rand::random(),
-            outbox: Mutex::default(),
+            sender: Mutex::new(Sender {
+                outbox: Outbox::new(),
+                expired: (0, 0),
+                reset: false,
+            }),
             health: Mutex::default(),
         }
     }
@@ -71,7 +70,7 @@ impl Replica {
     /// Syncs, and also fails if any events have expired since a caller was last told.
     pub fn sync(&self) -> Result<(), Error> {
         self.exchange()?;
-        match mem::take(&mut lock(&self.outbox).expired) {
+        match mem::take(&mut lock(&self.sender).expired) {
             (0, 0) => Ok(()),
             (views, conversions) => Err(Error::EventsExpired { views, conversions }),
         }
@@ -79,11 +78,16 @@ impl Replica {
 
     /// Sends, reads, and starts a period if one is due. The outcome goes to the log and the health.
     pub fn exchange(&self) -> Result<(), Error> {
-        self.with_store(|outbox| {
+        self.with_store(|sender| {
+            let health = self.health();
+            if health.failed_syncs > 0 || health.staleness > ABSENCE {
+                // A backup may have been restored meanwhile, and only a read is sure to notice.
+                self.read()?;
+            }
             // While the store is down, new events stay in the desk, which bounds them.
-            self.send(outbox)?;
-            self.seal(outbox);
-            self.send(outbox)?;
+            self.send(sender)?;
+            self.seal(sender)?;
+            self.send(sender)?;
             self.read()?;
             if lock(&self.state).period_is_over() {
                 self.propose(Change::None)?;
@@ -102,55 +106,59 @@ impl Replica {
         })
     }
 
-    fn with_store(&self, work: impl FnOnce(&mut Outbox) -> Result<(), Error>) -> Result<(), Error> {
-        let mut outbox = lock(&self.outbox);
-        let result = if outbox.reset {
+    fn with_store(&self, work: impl FnOnce(&mut Sender) -> Result<(), Error>) -> Result<(), Error> {
+        let mut sender = lock(&self.sender);
+        let result = if sender.reset {
             Err(Error::StoreReset)
         } else {
-            work(&mut outbox)
+            work(&mut sender)
         };
-        outbox.reset = matches!(result, Err(Error::StoreReset));
+        sender.reset = matches!(result, Err(Error::StoreReset));
         result
     }
 
-    fn seal(&self, outbox: &mut Outbox) {
-        let retention = lock(&self.state).journal.calendar.retention();
-        let (views, claims) = self.desk.take_events();
-        let (mut views, mut claims) = (views.chunks(BATCH_SIZE), claims.chunks(BATCH_SIZE));
-        while views.len() + claims.len() > 0 {
-            outbox.sequence += 1;
-            outbox.batches.push_back(Batch {
-                replica: self.id,
-                sequence: outbox.sequence,
-                retention,
-                views: views.next().unwrap_or_default().to_vec(),
-                claims: claims.next().unwrap_or_default().to_vec(),
-            });
+    fn seal(&self, sender: &mut Sender) -> Result<(), Error> {
+        sender.outbox.add(self.desk.take_events());
+        self.note_expired(sender, self.desk.take_expired_views(), 0);
+        if sender.outbox.has_strays(&lock(&self.state).journal) {
+            // Usually another replica has just started a period.
+            self.read()?;
         }
-        self.note_expired(outbox, self.desk.take_expired_views(), 0);
+        let strays = {
+            let state = lock(&self.state);
+            sender.outbox.seal(&state.journal, state.clock.store_time)
+        };
+        if strays > 0 {
+            self.desk.release(strays);
+            let name = &self.name;
+            log::warn!(
+                "experiment {name:?}: {strays} conversions are of views that the store has lost"
+            );
+        }
+        Ok(())
     }
 
-    fn send(&self, outbox: &mut Outbox) -> Result<(), Error> {
+    fn send(&self, sender: &mut Sender) -> Result<(), Error> {
         let cursor = lock(&self.state).cursor;
-        while let Some(batch) = outbox.batches.front() {
+        while let Some(batch) = sender.outbox.next() {
             let horizon = self.store.apply(&self.name, cursor, batch)?;
-            self.desk.release(batch.claims.len());
-            let views = batch.views.iter().filter(|(cell, _)| cell.slot <= horizon);
-            let claims = batch
-                .claims
-                .iter()
-                .filter(|claim| claim.cell.slot <= horizon && !claim.late);
-            let (views, conversions) = (views.map(|(_, views)| views).sum(), claims.count() as u64);
-            outbox.batches.pop_front();
-            self.note_expired(outbox, views, conversions);
+            let sent = sender
+                .outbox
+                .acknowledge(&lock(&self.state).journal, horizon);
+            self.desk.release(sent.settled);
+            self.note_expired(sender, sent.expired_views, sent.expired_conversions);
         }
         Ok(())
     }
 
     /// Catches up with the store, and returns the new records.
     fn read(&self) -> Result<Vec<Record>, Error> {
-        let cursor = lock(&self.state).cursor;
-        let (changes, clock) = read_all(&*self.store, &self.name, cursor)?;
+        let (cursor, last) = lock(&self.state).bookmark();
+        let (mut changes, clock) = read_all(&*self.store, &self.name, cursor)?;
+        if last.is_some_and(|last| changes.records.is_empty() || changes.records.remove(0) != last)
+        {
+            return Err(Error::StoreReset);
+        }
         let mut state = lock(&self.state);
         state.update(&changes, clock)?;
         self.desk.publish(&state.journal, clock);
@@ -184,7 +192,7 @@ impl Replica {
         health.failed_syncs = 0;
     }
 
-    fn note_failure(&self, error: &Error) {
+    pub fn note_failure(&self, error: &Error) {
         let mut health = lock(&self.health);
         health.failed_syncs += 1;
         // A long outage would otherwise log the same line each second.
@@ -195,14 +203,14 @@ impl Replica {
         health.error = Some(error.clone());
     }
 
-    fn note_expired(&self, outbox: &mut Outbox, views: u64, conversions: u64) {
+    fn note_expired(&self, sender: &mut Sender, views: u64, conversions: u64) {
         if views + conversions > 0 {
             log::error!(
                 "experiment {:?}: {}",
                 self.name,
                 Error::EventsExpired { views, conversions }
             );
-            outbox.expired = (outbox.expired.0 + views, outbox.expired.1 + conversions);
+            sender.expired = (sender.expired.0 + views, sender.expired.1 + conversions);
             lock(&self.health).expired_events += views + conversions;
         }
     }

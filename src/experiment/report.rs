@@ -44,7 +44,8 @@ pub struct ArmReport {
     pub views: u64,
     /// The views that converted within the window.
     pub conversions: u64,
-    /// The views that converted only after the window.
+    /// The views that converted only after the window. Once a ticket is a day past its window, it
+    /// counts here on each day that it is sent.
     pub late: u64,
     /// The share of new visitors that it gets now.
     pub share: f64,

@@ -34,6 +34,8 @@ pub(super) struct State {
     pub clock: Clock,
     pub journal: Journal,
     pub results: Results,
+    /// The last record, unless it is the first, which the cursor's id stands for.
+    last: Option<Record>,
 }
 
 impl State {
@@ -47,6 +49,7 @@ impl State {
             clock,
             journal,
             results,
+            last: None,
         };
         state.absorb(rest, changes, clock)?;
         Ok(state)
@@ -56,11 +59,25 @@ impl State {
         self.absorb(&changes.records, changes, clock)
     }
 
+    /// Where to read from, and the record that must come first. It is read again because a
+    /// restored store can have grown as many records as it lost, but different ones.
+    pub fn bookmark(&self) -> (Cursor, Option<Record>) {
+        let records = self.cursor.records - u64::from(self.last.is_some());
+        (
+            Cursor {
+                records,
+                ..self.cursor
+            },
+            self.last.clone(),
+        )
+    }
+
     fn absorb(&mut self, records: &[Record], changes: &Changes, clock: Clock) -> Result<(), Error> {
         for record in records {
             self.journal.push(record)?;
             // If the next record is refused, the next read starts from it.
             self.cursor.records += 1;
+            self.last = Some(record.clone());
         }
         self.results
             .update(&self.journal, &changes.cells, changes.now)?;

@@ -1,6 +1,7 @@
 use std::time::Duration;
 
-use multiarm::experiment::Conversion;
+use multiarm::experiment::store::Cursor;
+use multiarm::experiment::{Conversion, Store};
 
 use crate::support::*;
 
@@ -110,6 +111,42 @@ fn a_month_old_ticket_is_late_and_no_error() {
     experiment.sync().unwrap();
     assert_eq!(totals(&experiment), (1, 0, 1));
     assert_eq!(experiment.history().len(), 1);
+}
+
+#[test]
+fn old_tickets_take_room_by_the_day_and_not_by_their_periods() {
+    let world = World::new();
+    let experiment = world.open(&["a"]);
+    // One view at the same time on each of 30 days.
+    let tickets = [(); 30].map(|()| {
+        let ticket = experiment.assign().ticket();
+        experiment.sync().unwrap();
+        world.pass(DAY);
+        experiment.sync().unwrap();
+        ticket
+    });
+    world.pass(DAY + 2 * PERIOD);
+    experiment.sync().unwrap();
+    for ticket in &tickets {
+        experiment.convert(ticket).unwrap();
+    }
+    experiment.sync().unwrap();
+    assert_eq!(totals(&experiment), (30, 0, 30));
+    let stored = world.store.read("test", Cursor::default()).unwrap();
+    assert_eq!(stored.cells.len(), 30 + 1);
+}
+
+#[test]
+fn a_late_conversion_whose_slot_expires_on_its_way_is_still_tallied() {
+    let world = World::new();
+    let experiment = world.open(&["a"]);
+    let ticket = experiment.assign().ticket();
+    world.pass(DAY);
+    experiment.sync().unwrap();
+    assert_eq!(experiment.convert(&ticket), Ok(Conversion::Late));
+    world.settle(&experiment);
+    assert_eq!(totals(&experiment), (1, 0, 1));
+    assert_eq!(experiment.health().unsynced_conversions, 0);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod arms;
 mod counting;
 mod opening;
+mod restoring;
 #[path = "../../examples/verdict_study/scenario.rs"]
 mod scenario;
 mod study;

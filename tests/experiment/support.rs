@@ -132,6 +132,7 @@ pub struct Link {
     /// Calls hang while a test holds this lock.
     pub store: Mutex<MemoryStore>,
     pub down: AtomicBool,
+    pub panics: AtomicBool,
     /// Writes take effect, and then fail.
     pub loses_replies: AtomicBool,
     pub calls: AtomicU64,
@@ -147,6 +148,7 @@ impl Link {
         call: impl FnOnce(&MemoryStore) -> Result<T, Error>,
     ) -> Result<T, Error> {
         self.calls.fetch_add(1, SeqCst);
+        assert!(!self.panics.load(SeqCst), "a fault in a user's store");
         if self.down.load(SeqCst) {
             return Err(Error::Store {
                 reason: "the link is down".into(),

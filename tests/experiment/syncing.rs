@@ -228,17 +228,32 @@ fn background_failures_reach_the_log_the_health_and_close() {
 }
 
 #[test]
+fn a_panic_in_the_store_is_a_failed_sync_that_the_background_outlives() {
+    let link = World::new().link();
+    let experiment = background("test", &link);
+    link.panics.store(true, SeqCst);
+    eventually(|| experiment.health().error.is_some());
+    traffic(&experiment, 10, &[("a", 0.1)]);
+    link.panics.store(false, SeqCst);
+    eventually(|| totals(&experiment) == (10, 1, 0));
+}
+
+#[test]
 fn a_sync_reads_only_what_changed_and_a_new_replica_reads_it_all() {
     let world = World::new();
     let link = world.link();
     let experiment = builder(&["a"]).open(Arc::clone(&link)).unwrap();
     // More periods than the store returns in a page.
-    for _ in 0..6_000 {
+    for period in 0..6_000 {
         traffic(&experiment, 10, &[("a", 0.1)]);
         world.pass(PERIOD);
         link.items_read.store(0, SeqCst);
         experiment.sync().unwrap();
-        assert_eq!(link.items_read.load(SeqCst), 2, "one cell and one period");
+        // One cell and one period, and each of the two reads repeats any period but the first.
+        assert_eq!(
+            link.items_read.load(SeqCst),
+            if period == 0 { 2 } else { 4 }
+        );
     }
     assert_eq!(world.open(&["a"]).report(), experiment.report());
 }

@@ -2,6 +2,7 @@
 
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
+use std::ops::Range;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
@@ -9,7 +10,8 @@ use std::thread;
 use std::time::Duration;
 
 use multiarm::Error;
-use multiarm::experiment::Experiment;
+use multiarm::experiment::store::{Batch, Cell, Changes, Claim, Cursor};
+use multiarm::experiment::{Experiment, RedisStore};
 
 use crate::server::Server;
 use crate::support::*;
@@ -169,6 +171,67 @@ fn a_server_that_is_out_of_memory_takes_none_of_a_batch() {
     server.query::<()>("CONFIG SET maxmemory 0").unwrap();
     experiment.sync().unwrap();
     assert_eq!(totals(&experiment), (200, 20));
+}
+
+#[test]
+fn a_server_that_is_full_of_expired_tickets_makes_room() {
+    let server = Server::start(&["--appendonly", "no"]);
+    let (experiment, store) = (open(connect(&server.url())), connect(&server.url()));
+    let Changes { next, now, .. } = store.read("test", Cursor::default()).unwrap();
+    let batch = |sequence, slot, retention, tickets: Range<u128>| {
+        let cell = Cell {
+            slot,
+            period: 0,
+            arm: 0,
+        };
+        let claims = tickets
+            .map(|ticket| Claim {
+                cell,
+                ticket,
+                late: false,
+            })
+            .collect();
+        Batch {
+            replica: 1,
+            sequence,
+            retention,
+            views: Vec::new(),
+            claims,
+        }
+    };
+    store
+        .apply("test", next, &batch(1, now - 100_000, 1_000_000, 0..20_000))
+        .unwrap();
+
+    // The tickets take over 2 MB, and a shorter retention stands in for the passing of time.
+    let info: redis::InfoDict = server.query("INFO memory").unwrap();
+    let limit = info.get::<u64>("used_memory").unwrap() - 1_000_000;
+    server
+        .query::<()>(&format!("CONFIG SET maxmemory {limit}"))
+        .unwrap();
+    let fresh = |retention| store.apply("test", next, &batch(2, now, retention, 20_000..20_001));
+    assert!(
+        fresh(1_000_000)
+            .unwrap_err()
+            .to_string()
+            .contains("maxmemory")
+    );
+    fresh(50_000).unwrap();
+    experiment.sync().unwrap();
+    assert_eq!(totals(&experiment).1, 20_001);
+}
+
+#[test]
+fn connecting_to_a_hung_server_times_out_even_once_its_backlog_is_full() {
+    let server = Server::start(&["--tcp-backlog", "1"]);
+    server.signal("STOP");
+    // Two fit in the backlog, and the others cannot even connect.
+    let url = server.url();
+    thread::scope(|scope| {
+        for _ in 0..5 {
+            scope.spawn(|| RedisStore::open(&url).unwrap_err());
+        }
+    });
 }
 
 #[test]

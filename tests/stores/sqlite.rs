@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use multiarm::Error;
 use multiarm::experiment::SqliteStore;
 use rusqlite::Connection;
+use rusqlite::config::DbConfig;
 
 use crate::support::*;
 
@@ -66,6 +67,23 @@ fn a_foreign_or_newer_file_is_refused_and_left_untouched() {
         );
         assert!(files(folder.path()) == before, "{message}");
     }
+}
+
+#[test]
+fn a_foreign_files_log_is_not_folded_into_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("file");
+    // As after a crash of the program that owns it.
+    run(&path, "PRAGMA journal_mode = WAL; CREATE TABLE t (x)")
+        .set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)
+        .unwrap();
+    let contents = || ["file", "file-wal"].map(|name| fs::read(folder.path().join(name)).unwrap());
+    let before = contents();
+    assert!(matches!(
+        SqliteStore::open(&path),
+        Err(Error::StoreFormat { .. })
+    ));
+    assert!(contents() == before);
 }
 
 #[test]
@@ -144,7 +162,7 @@ fn deleting_an_experiments_row_deletes_all_of_it() {
     old.sync().unwrap();
     run(
         &backend.address,
-        "PRAGMA foreign_keys = ON; DELETE FROM experiments WHERE name = 'test'",
+        "DELETE FROM experiments WHERE name = 'test'",
     );
     assert_eq!(old.sync(), Err(Error::StoreReset));
     assert_eq!(totals(&open(backend.store.clone())), (0, 0));
@@ -169,6 +187,13 @@ fn a_new_file_and_its_log_are_private_until_their_owner_says_otherwise() {
     fs::set_permissions(&backend.address, fs::Permissions::from_mode(0o660)).unwrap();
     connect(&backend.address);
     assert_eq!(mode(""), 0o660);
+
+    // An empty file is a new one too.
+    let empty = format!("{}-empty", backend.address);
+    fs::write(&empty, "").unwrap();
+    fs::set_permissions(&empty, fs::Permissions::from_mode(0o644)).unwrap();
+    connect(&empty);
+    assert_eq!(mode("-empty"), 0o600);
 }
 
 #[test]

@@ -60,13 +60,11 @@ impl Results {
     }
 
     fn set(&mut self, journal: &Journal, cell: Cell, mut counts: Counts) -> Result<(), Error> {
-        // After a store is restored from a backup, old tickets may name periods that it lacks.
-        let Some(period) = journal.periods.get(cell.period as usize) else {
+        // A replica that missed the restoring of a backup may have named a period that it lacks.
+        let Some(place) = journal.place(cell) else {
             return Ok(());
         };
-        let Some(place) = period.weights.iter().position(|&(arm, _)| arm == cell.arm) else {
-            return Ok(());
-        };
+        let period = &journal.periods[cell.period as usize];
         // A conversion proves its view, even if the replica that counted the view has crashed.
         counts.views = counts.views.max(counts.conversions);
 

@@ -189,6 +189,16 @@ pub struct Claim {
 }
 
 impl Claim {
+    /// The claim for the view with this `id`, made at `time`.
+    pub(super) fn new(cell: Cell, time: u64, id: u64, late: bool) -> Self {
+        let ticket = u128::from(time) << 64 | u128::from(id);
+        Self { cell, ticket, late }
+    }
+
+    pub(super) fn view_time(&self) -> u64 {
+        (self.ticket >> 64) as u64
+    }
+
     /// What to add to the cell's conversions and to its late count, or `None` for a repeat.
     ///
     /// `was_late` is the `late` of the last claim for this view that changed anything. A claim on

@@ -1,9 +1,6 @@
 -- Arguments after the cursor: replica, sequence, retention and last slot. Then for each cell: its
 -- name, its slot, its views, the numbers of its claims on time and late, and those claims' tickets.
 
-local CHUNK = 1000         -- `unpack` fails at a few thousand values
-local FORGET_LIMIT = 20000 -- twice what a batch can add, yet brief to delete
-
 local replica, sequence, retention, last_slot = ARGV[4], ARGV[5], tonumber(ARGV[6]), ARGV[7]
 
 local receipt = redis.call('HGET', receipts, replica)
@@ -15,7 +12,7 @@ if receipt then
     return redis.error_reply('RESET a batch is missing')
   end
 end
-local horizon = math.max(now() - retention, stored.forgotten)
+local horizon = horizon_for(retention)
 redis.call('HSET', receipts, replica, sequence .. ' ' .. text(horizon))
 redis.call('ZADD', replicas, 'GT', last_slot, replica)
 
@@ -61,22 +58,6 @@ while at <= #ARGV do
   at = next_cell
 end
 
--- Removes members of `key` whose slot, which is their score over `scale`, is past the horizon.
-local function forget(key, scale, limit)
-  local old = redis.call('ZCOUNT', key, '-inf', '(' .. text((horizon + 1) * scale))
-  local count = math.min(old, limit)
-  if count > 0 then
-    local last = text(count - 1)
-    local slot = math.floor(redis.call('ZRANGE', key, last, last, 'WITHSCORES')[2] / scale)
-    stored.forgotten = math.max(stored.forgotten, slot)
-    if key == replicas then
-      redis.call('HDEL', receipts, unpack(redis.call('ZRANGE', key, '0', last)))
-    end
-    redis.call('ZREMRANGEBYRANK', key, '0', last)
-  end
-end
-forget(tickets, 2, FORGET_LIMIT)
-forget(replicas, 1, CHUNK)
-
+forget(horizon)
 save_head()
 return horizon

@@ -1,9 +1,10 @@
 //! The store for many machines. Each operation is one Lua script, which Redis runs atomically.
 
+mod link;
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, LazyLock, Mutex};
-use std::time::Duration;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use redis::{
@@ -11,11 +12,10 @@ use redis::{
     ScriptInvocation,
 };
 
+use self::link::{Link, TIMEOUT};
 use super::{Batch, Cell, Changes, Counts, Cursor, PAGE, Record, Store};
 use crate::Error;
 use crate::experiment::lock;
-
-const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// As in `prelude.lua`, which says what the keys hold.
 const FORMAT: u8 = 1;
@@ -26,14 +26,14 @@ const KEYS: [&str; 7] = [
 /// With a `#!lua` line, a Redis that is out of memory or read-only refuses a script that writes
 /// before it starts.
 macro_rules! script {
-    ($flags:literal, $body:literal) => {
+    ($flags:literal, $($body:literal),+) => {
         LazyLock::new(|| {
             Script::new(concat!(
                 "#!lua",
                 $flags,
                 "\n",
                 include_str!("prelude.lua"),
-                include_str!($body)
+                $(include_str!($body)),+
             ))
         })
     };
@@ -41,9 +41,11 @@ macro_rules! script {
 
 static READ: LazyLock<Script> = script!(" flags=no-writes", "read.lua");
 static APPEND: LazyLock<Script> = script!("", "append.lua");
-static APPLY: LazyLock<Script> = script!("", "apply.lua");
+static APPLY: LazyLock<Script> = script!("", "expiry.lua", "apply.lua");
+static FORGET: LazyLock<Script> = script!(" flags=allow-oom", "expiry.lua", "forget.lua");
 
-/// A store in Redis 7 or later, or Valkey, for any number of machines. Clones share a connection.
+/// A store in Redis 7 or later, or Valkey, for any number of machines. Clones take turns on one
+/// connection.
 ///
 /// For acknowledged events to survive a crash of the server, it needs `appendonly yes`,
 /// `appendfsync always` and `maxmemory-policy noeviction`. Connecting, sending and receiving each
@@ -61,7 +63,7 @@ static APPLY: LazyLock<Script> = script!("", "apply.lua");
 #[derive(Clone)]
 pub struct RedisStore {
     client: Client,
-    connection: Arc<Mutex<Option<Connection>>>,
+    link: Arc<Mutex<Link>>,
 }
 
 impl RedisStore {
@@ -94,34 +96,15 @@ impl RedisStore {
         }
         let store = Self {
             client,
-            connection: Arc::default(),
+            link: Arc::default(),
         };
         store.call(|connection| redis::cmd("PING").exec(connection))?;
         Ok(store)
     }
 
-    /// Runs `request`, which must be safe to repeat.
     fn call<T>(&self, request: impl Fn(&mut Connection) -> RedisResult<T>) -> Result<T, Error> {
-        let mut idle = lock(&self.connection);
-        // A connection is kept only after a success: after a time-out, the reply may yet come,
-        // and after a failover, the address may lead to a new server.
-        let run = |mut connection| Ok((request(&mut connection)?, connection));
-        let result: RedisResult<_> = match idle.take().map(run) {
-            // The server may have closed an idle connection, or restarted.
-            Some(Err(error)) if is_stale(&error) => self.connect().and_then(run),
-            Some(result) => result,
-            None => self.connect().and_then(run),
-        };
-        let (reply, connection) = result.map_err(|error| self.explain(&error))?;
-        *idle = Some(connection);
-        Ok(reply)
-    }
-
-    fn connect(&self) -> RedisResult<Connection> {
-        let connection = self.client.get_connection_with_timeout(TIMEOUT)?;
-        connection.set_read_timeout(Some(TIMEOUT))?;
-        connection.set_write_timeout(Some(TIMEOUT))?;
-        Ok(connection)
+        let result = lock(&self.link).call(&self.client, request);
+        result.map_err(|error| self.explain(&error))
     }
 
     fn invoke<T: FromRedisValue>(&self, script: &ScriptInvocation<'_>) -> Result<T, Error> {
@@ -157,10 +140,6 @@ impl RedisStore {
         let cause = cause.split(", with args").next().unwrap_or_default();
         Error::store(format!("Redis at {}: {cause}", self.address()))
     }
-}
-
-fn is_stale(error: &RedisError) -> bool {
-    error.is_io_error() && !error.is_timeout()
 }
 
 /// A call of `script` with an experiment's keys and the cursor.
@@ -236,7 +215,16 @@ impl Store for RedisStore {
                 call.arg(&ticket.to_be_bytes()[..]);
             }
         }
-        self.invoke(&call)
+        self.call(|connection| match call.invoke(connection) {
+            // Applying is what deletes old tickets, so a full server would otherwise stay full.
+            Err(error) if error.code() == Some("OOM") => {
+                prepare(&FORGET, experiment, cursor)
+                    .arg(batch.retention)
+                    .invoke::<()>(connection)?;
+                call.invoke(connection)
+            }
+            result => result,
+        })
     }
 }
 

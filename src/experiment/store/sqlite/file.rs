@@ -13,15 +13,22 @@ pub(super) struct File {
 }
 
 impl File {
-    /// Notes which file SQLite has just opened, and makes it private if SQLite created it.
-    pub fn new(path: &Path, created: bool) -> io::Result<Self> {
-        if created {
+    /// Notes which file SQLite has just opened, and makes it private if it is `empty`.
+    pub fn new(path: &Path, empty: bool) -> io::Result<Self> {
+        if empty {
             make_private(path)?;
         }
         Ok(Self {
             id: id(path)?,
             path: path.to_owned(),
         })
+    }
+
+    /// Whether a write-ahead log has anything in it.
+    pub fn has_log(&self) -> bool {
+        let mut log = self.path.clone().into_os_string();
+        log.push("-wal");
+        length(log.as_ref()) > 0
     }
 
     /// SQLite would go on writing to a file that has been deleted or replaced.
@@ -34,10 +41,19 @@ impl File {
     }
 }
 
+/// A missing file has no bytes.
+pub(super) fn length(path: &Path) -> u64 {
+    fs::metadata(path).map_or(0, |file| file.len())
+}
+
 #[cfg(unix)]
 fn make_private(path: &Path) -> io::Result<()> {
     use std::os::unix::fs::PermissionsExt;
-    fs::set_permissions(path, fs::Permissions::from_mode(0o600))
+    match fs::set_permissions(path, fs::Permissions::from_mode(0o600)) {
+        // Another user made the file, and chose to share it.
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Ok(()),
+        result => result,
+    }
 }
 
 #[cfg(unix)]

@@ -6,9 +6,10 @@ mod tables;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
-use std::{fmt, fs, thread};
+use std::{fmt, thread};
 
 use rusqlite::TransactionBehavior::{self, Deferred, Immediate};
+use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 use rusqlite::{Connection, ErrorCode};
 
 use self::file::File;
@@ -67,21 +68,29 @@ impl SqliteStore {
             Some(IN_MEMORY) => path.to_owned(),
             _ => std::path::absolute(path).map_err(Error::store)?,
         };
-        let length = fs::metadata(path).ok().map(|file| file.len());
-        if length == Some(1) {
+        let length = file::length(path);
+        if length == 1 {
             // SQLite would take this to be empty, and write over it.
             return Err(foreign());
         }
         let mut connection = Connection::open(path).map_err(failed)?;
-        let file = (path != Path::new(IN_MEMORY)).then(|| File::new(path, length.is_none()));
+        let file = (path != Path::new(IN_MEMORY)).then(|| File::new(path, length == 0));
         let file = file.transpose().map_err(Error::store)?;
 
         connection
             .busy_handler(Some(wait_for_lock))
             .map_err(failed)?;
+        // Closing would fold a foreign database's log into it.
+        let spare_log = |connection: &Connection, on| {
+            connection
+                .set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, on)
+                .map_err(failed)
+        };
+        spare_log(&connection, file.as_ref().is_some_and(File::has_log))?;
         if !is_ours(&connection)? {
             create(&mut connection)?;
         }
+        spare_log(&connection, false)?;
         configure(&connection).map_err(failed)?;
         Ok(Self {
             connection: Arc::new(Mutex::new(connection)),

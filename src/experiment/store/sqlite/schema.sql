@@ -11,14 +11,14 @@ CREATE TABLE experiments (
 ) STRICT;
 
 CREATE TABLE records (
-    experiment INTEGER REFERENCES experiments ON DELETE CASCADE,
+    experiment INTEGER,
     number INTEGER,
     bytes BLOB NOT NULL,
     PRIMARY KEY (experiment, number)
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE cells (
-    experiment INTEGER REFERENCES experiments ON DELETE CASCADE,
+    experiment INTEGER,
     slot INTEGER,
     period INTEGER,
     arm INTEGER,
@@ -33,7 +33,7 @@ CREATE INDEX cells_by_version ON cells (experiment, version);
 
 -- The views that have converted, kept to spot repeats.
 CREATE TABLE tickets (
-    experiment INTEGER REFERENCES experiments ON DELETE CASCADE,
+    experiment INTEGER,
     slot INTEGER,
     ticket BLOB,
     late INTEGER NOT NULL,
@@ -42,10 +42,18 @@ CREATE TABLE tickets (
 
 -- Each replica's last batch.
 CREATE TABLE receipts (
-    experiment INTEGER REFERENCES experiments ON DELETE CASCADE,
+    experiment INTEGER,
     replica INTEGER,
     sequence INTEGER NOT NULL,
     horizon INTEGER NOT NULL,
     last_slot INTEGER NOT NULL,
     PRIMARY KEY (experiment, replica)
 ) STRICT, WITHOUT ROWID;
+
+-- Unlike a foreign key, this needs no pragma on the connection that deletes.
+CREATE TRIGGER delete_experiment AFTER DELETE ON experiments BEGIN
+    DELETE FROM records WHERE experiment = old.key;
+    DELETE FROM cells WHERE experiment = old.key;
+    DELETE FROM tickets WHERE experiment = old.key;
+    DELETE FROM receipts WHERE experiment = old.key;
+END;
