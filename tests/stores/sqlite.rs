@@ -162,7 +162,7 @@ fn deleting_an_experiments_row_deletes_all_of_it() {
     old.sync().unwrap();
     run(
         &backend.address,
-        "DELETE FROM experiments WHERE name = 'test'",
+        "PRAGMA foreign_keys = OFF; DELETE FROM experiments WHERE name = 'test'",
     );
     assert_eq!(old.sync(), Err(Error::StoreReset));
     assert_eq!(totals(&open(backend.store.clone())), (0, 0));
