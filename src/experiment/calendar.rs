@@ -78,6 +78,11 @@ impl Calendar {
     pub fn retention(&self) -> u64 {
         self.window + MAX_LAG
     }
+
+    /// The slots that end at or before this take no more events.
+    pub fn horizon(&self, now: u64) -> u64 {
+        now.saturating_sub(self.retention())
+    }
 }
 
 #[cfg(test)]

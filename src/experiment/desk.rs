@@ -194,7 +194,7 @@ impl Desk {
         }
         shard.file_views();
         // Dropping what the store would refuse bounds the shard's size.
-        let horizon = time.saturating_sub(self.calendar.retention());
+        let horizon = self.calendar.horizon(time);
         while let Some((_, views)) = shard.earlier.pop_front_if(|(cell, _)| cell.slot <= horizon) {
             self.expired_views.fetch_add(views, Ordering::Relaxed);
         }

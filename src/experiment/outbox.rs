@@ -53,7 +53,7 @@ impl Outbox {
         let (views, mut claims) = (mem::take(&mut self.views), mem::take(&mut self.claims));
         let strays = claims.extract_if(.., |claim| is_stray(claim, journal));
         let strays = strays.count();
-        let horizon = now.saturating_sub(journal.calendar.retention());
+        let horizon = journal.calendar.horizon(now);
         for claim in &mut claims {
             *claim = refiled(claim, journal, horizon).unwrap_or(*claim);
         }

@@ -103,7 +103,7 @@ impl Results {
 
     fn advance_rates(&mut self, journal: &Journal, now: u64) {
         self.closed = journal.calendar.closed(now);
-        let horizon = now.saturating_sub(journal.calendar.retention());
+        let horizon = journal.calendar.horizon(now);
         for trail in [&mut self.rates].into_iter().chain(&mut self.faded_rates) {
             // This undoes something only if the store's clock was set back.
             trail.rewind((self.closed + 1, 0));
