@@ -19,6 +19,7 @@ use super::assignment::{Assignment, Conversion, Label};
 use super::calendar::{Calendar, millis};
 use super::journal::Journal;
 use super::lock;
+use super::outbox::Pending;
 use super::settings::MAX_ACTIVE_ARMS;
 use super::store::{Cell, Claim};
 use super::ticket::{Secret, Ticket, View};
@@ -64,6 +65,11 @@ impl Plan {
             names,
         }
     }
+
+    /// Whether this replica has yet to hear of the arm.
+    fn lacks(&self, arm: u16) -> bool {
+        usize::from(arm) >= self.names.len()
+    }
 }
 
 /// One thread's generators and unsynced views.
@@ -101,7 +107,7 @@ impl Shard {
 #[derive(Default)]
 struct Inbox {
     /// By ticket, so that sending one again and again takes no room.
-    claims: HashMap<u64, Claim>,
+    claims: HashMap<u64, Pending>,
     /// Claims that a sync has taken and the store has yet to acknowledge.
     in_flight: usize,
 }
@@ -232,7 +238,7 @@ impl Desk {
     pub fn recall(&self, text: &str) -> Option<Assignment> {
         let (ticket, plan) = (text.parse().ok()?, self.plan.load());
         let (view, name) = self.verify(&ticket, &plan).ok()?;
-        let is_new = usize::from(view.arm) >= plan.names.len();
+        let is_new = plan.lacks(view.arm);
         (is_new || plan.weights.iter().any(|&(id, _)| id == view.arm)).then(|| Assignment {
             label: self.label(view.arm, name),
             view,
@@ -241,7 +247,7 @@ impl Desk {
 
     pub fn convert(&self, ticket: &Ticket) -> Result<Conversion, Error> {
         let plan = self.plan.load();
-        let (view, _) = self.verify(ticket, &plan)?;
+        let (view, name) = self.verify(ticket, &plan)?;
         let age = plan.clock.at(Instant::now()).saturating_sub(view.time);
         let late = age > self.calendar.window;
         let cell = Cell {
@@ -251,12 +257,12 @@ impl Desk {
         };
 
         let inbox = &mut *lock(&self.inbox);
-        if let Some(claim) = inbox.claims.get_mut(&view.id) {
-            claim.late &= late;
+        if let Some(pending) = inbox.claims.get_mut(&view.id) {
+            pending.claim.late &= late;
         } else if inbox.claims.len() + inbox.in_flight < MAX_UNSYNCED_CONVERSIONS {
-            inbox
-                .claims
-                .insert(view.id, Claim::new(cell, view.time, view.id, late));
+            let claim = Claim::new(cell, view.time, view.id, late);
+            let name = plan.lacks(view.arm).then(|| name.into());
+            inbox.claims.insert(view.id, Pending { claim, name });
         } else {
             return Err(Error::BufferFull {
                 limit: MAX_UNSYNCED_CONVERSIONS,
@@ -270,7 +276,7 @@ impl Desk {
     }
 
     /// Takes all unsynced events. The claims count toward the bound until they are released.
-    pub fn take_events(&self) -> (Vec<(Cell, u64)>, Vec<Claim>) {
+    pub fn take_events(&self) -> (Vec<(Cell, u64)>, Vec<Pending>) {
         // Claims first, so that none is taken ahead of its view.
         let claims = {
             let inbox = &mut *lock(&self.inbox);

@@ -10,13 +10,28 @@ use super::store::{Batch, Cell, Claim};
 /// The most views' cells, and the most claims, in a batch, so that none holds the store for long.
 const BATCH_SIZE: usize = 10_000;
 
+/// A claim that has yet to be checked against the journal.
+pub(super) struct Pending {
+    pub claim: Claim,
+    /// The name in the ticket, if the replica had not heard of its arm.
+    pub name: Option<Box<str>>,
+}
+
+impl Pending {
+    fn is_stray(&self, journal: &Journal) -> bool {
+        let cell = self.claim.cell;
+        let is_another = |name| journal.arms[usize::from(cell.arm)].name != name;
+        journal.place(cell).is_none() || self.name.as_deref().is_some_and(is_another)
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Outbox {
     replica: u64,
     sequence: u64,
     /// Events that are in no batch yet.
     views: Vec<(Cell, u64)>,
-    claims: Vec<Claim>,
+    claims: Vec<Pending>,
     /// Once sealed, a batch never changes: the store may have applied it without our knowing.
     batches: VecDeque<Batch>,
 }
@@ -37,29 +52,29 @@ impl Outbox {
         }
     }
 
-    pub fn add(&mut self, (views, claims): (Vec<(Cell, u64)>, Vec<Claim>)) {
+    pub fn add(&mut self, (views, claims): (Vec<(Cell, u64)>, Vec<Pending>)) {
         self.views.extend(views);
         self.claims.extend(claims);
     }
 
     /// Whether a claim is for a view that `journal` cannot account for.
     pub fn has_strays(&self, journal: &Journal) -> bool {
-        self.claims.iter().any(|claim| is_stray(claim, journal))
+        self.claims.iter().any(|pending| pending.is_stray(journal))
     }
 
     /// Puts the events in batches, and returns the number of stray claims. Those are dropped,
     /// since their period and arm may yet be given to others.
     pub fn seal(&mut self, journal: &Journal, now: u64) -> usize {
-        let (views, mut claims) = (mem::take(&mut self.views), mem::take(&mut self.claims));
-        let strays = claims.extract_if(.., |claim| is_stray(claim, journal));
-        let strays = strays.count();
+        let (views, pending) = (mem::take(&mut self.views), mem::take(&mut self.claims));
         let horizon = journal.calendar.horizon(now);
-        for claim in &mut claims {
-            *claim = refiled(claim, journal, horizon).unwrap_or(*claim);
-        }
+        let mut claims: Vec<_> = pending
+            .iter()
+            .filter(|pending| !pending.is_stray(journal))
+            .map(|Pending { claim, .. }| refiled(claim, journal, horizon).unwrap_or(*claim))
+            .collect();
         claims.sort_unstable_by_key(|claim| claim.ticket);
         self.push(journal, &views, &claims);
-        strays
+        pending.len() - claims.len()
     }
 
     pub fn next(&self) -> Option<&Batch> {
@@ -96,10 +111,6 @@ impl Outbox {
             });
         }
     }
-}
-
-fn is_stray(claim: &Claim, journal: &Journal) -> bool {
-    journal.place(claim.cell).is_none()
 }
 
 /// An old cookie outlives its slot. If `claim` is late and past the `horizon`, this is the same

@@ -65,3 +65,20 @@ fn a_replica_notices_that_a_period_was_replaced_before_it_writes() {
     new.sync().unwrap();
     assert_eq!(totals(&new), (0, 0, 0));
 }
+
+#[test]
+fn a_lost_arms_tickets_do_not_count_on_a_replica_that_has_yet_to_hear_of_its_successor() {
+    let store = MemoryStore::new();
+    let old = builder(&["a"]).open(store.clone()).unwrap();
+    let restored = backup(&store);
+    old.add_arm("lost").unwrap();
+
+    let [ahead, behind] = [(); 2].map(|()| builder(&["a"]).open(restored.clone()).unwrap());
+    ahead.add_arm("next").unwrap();
+    for ticket in [ticket_for(&old, "lost"), ticket_for(&ahead, "next")] {
+        behind.convert(&ticket.parse().unwrap()).unwrap();
+    }
+    behind.sync().unwrap();
+    assert_eq!(behind.report().arm("next").unwrap().conversions, 1);
+    assert_eq!(behind.health().unsynced_conversions, 0);
+}
