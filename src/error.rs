@@ -43,7 +43,7 @@ pub enum Error {
     NoEligibleArm,
 
     /// A reward was not a number from 0 to 1.
-    #[error("reward is {value:?}; it must be from 0 to 1 (RewardScale maps other ranges)")]
+    #[error("reward is {value:?}; it must be from 0 to 1 (build with a scale for amounts)")]
     InvalidReward {
         /// The reward given.
         value: f64,
@@ -80,6 +80,29 @@ pub enum Error {
     #[error("too little data: {reason}")]
     NotEnoughData {
         /// What was given, and what is needed.
+        reason: String,
+    },
+
+    /// A policy does not know the probability of its choice.
+    #[error("policy {policy} does not give the probabilities of the eligible arms")]
+    NoProbabilities {
+        /// The policy's name.
+        policy: String,
+    },
+
+    /// A context cannot be used.
+    #[error("invalid context: {reason}")]
+    InvalidContext {
+        /// What is wrong with it.
+        reason: String,
+    },
+
+    /// A log of past choices cannot be used.
+    #[error("row {row} of the log: {reason}")]
+    InvalidLog {
+        /// The row, counted from 1.
+        row: u64,
+        /// What is wrong with it.
         reason: String,
     },
 

@@ -26,6 +26,7 @@
 
 pub mod analysis;
 mod bandit;
+pub mod contextual;
 mod error;
 #[cfg(feature = "experiment")]
 pub mod experiment;

@@ -1,0 +1,3 @@
+//! The regret and speed of the contextual bandit.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Choosing by what is known of the visitor.
