@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::background::Background;
+use super::definition::journal::{Definition, check_arms, encode};
+use super::definition::settings::{Explicit, MAX_ACTIVE_ARMS, MAX_ARMS, Settings, check_name};
+use super::definition::ticket::Secret;
 use super::handle::Experiment;
-use super::journal::{Definition, check_arms, encode};
-use super::replica::Replica;
-use super::settings::{Explicit, MAX_ACTIVE_ARMS, MAX_ARMS, Settings, check_name};
-use super::state::{State, read_all};
 use super::store::{Cursor, Store};
-use super::ticket::Secret;
+use super::syncing::background::Background;
+use super::syncing::replica::Replica;
+use super::syncing::state::{State, read_all};
 use crate::{Error, Prior};
 
 /// The settings of an [`Experiment`], from [`Experiment::builder`].

@@ -3,14 +3,14 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::assignment::{Assignment, Conversion};
-use super::background::Background;
-use super::history::{Slot, history};
-use super::journal::Change;
-use super::lock;
-use super::replica::{Health, Replica};
-use super::report::Report;
-use super::ticket::Ticket;
+use super::definition::journal::Change;
+use super::definition::ticket::Ticket;
+use super::mutex::lock;
+use super::reporting::history::{Slot, history};
+use super::reporting::report::Report;
+use super::serving::assignment::{Assignment, Conversion};
+use super::syncing::background::Background;
+use super::syncing::replica::{Health, Replica};
 use crate::Error;
 
 /// One replica of an experiment that any number of threads and processes share through a store.

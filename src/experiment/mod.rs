@@ -22,46 +22,31 @@
 //!
 //! The repository's `docs/experiments.md` is the guide.
 
-mod assignment;
-mod background;
 mod builder;
-mod calendar;
-mod desk;
+mod definition;
 mod handle;
-mod history;
-mod journal;
-mod outbox;
-mod replica;
-mod report;
-mod settings;
-mod state;
-mod stats;
+mod mutex;
+mod reporting;
+mod serving;
+mod statistics;
 pub mod store;
-mod ticket;
-mod verdict;
+mod syncing;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-pub use self::assignment::{Assignment, Conversion};
 pub use self::builder::ExperimentBuilder;
-pub use self::desk::MAX_UNSYNCED_CONVERSIONS;
+pub use self::definition::settings::{MAX_ACTIVE_ARMS, MAX_ARMS, MAX_NAME_BYTES};
+pub use self::definition::ticket::Ticket;
 pub use self::handle::Experiment;
-pub use self::history::Slot;
-pub use self::replica::Health;
-pub use self::report::{ArmReport, Lift, Report};
-pub use self::settings::{MAX_ACTIVE_ARMS, MAX_ARMS, MAX_NAME_BYTES};
+pub use self::reporting::history::Slot;
+pub use self::reporting::report::{ArmReport, Lift, Report};
+pub use self::reporting::verdict::{Verdict, Waiting};
+pub use self::serving::assignment::{Assignment, Conversion};
+pub use self::serving::desk::MAX_UNSYNCED_CONVERSIONS;
 #[cfg(feature = "redis")]
 pub use self::store::RedisStore;
 #[cfg(feature = "sqlite")]
 pub use self::store::SqliteStore;
 pub use self::store::{MemoryStore, Store};
-pub use self::ticket::Ticket;
-pub use self::verdict::{Verdict, Waiting};
-
-/// Only a user's store, clock or logger can panic under a lock, and that leaves nothing half done.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+pub use self::syncing::replica::Health;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/experiments.md")]

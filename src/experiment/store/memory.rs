@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use super::{Batch, Cell, Changes, Counts, Cursor, PAGE, Record, Store, unix_millis};
 use crate::Error;
-use crate::experiment::lock;
+use crate::experiment::mutex::lock;
 
 /// A store in this process's memory, for tests and simulations. Clones share it.
 ///

@@ -22,7 +22,7 @@ pub use self::memory::MemoryStore;
 pub use self::redis::RedisStore;
 #[cfg(feature = "sqlite")]
 pub use self::sqlite::SqliteStore;
-use super::calendar::millis;
+use super::definition::calendar::millis;
 use crate::Error;
 
 /// The most records, and the most cells, that the built-in stores return from one read.

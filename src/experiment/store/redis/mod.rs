@@ -15,7 +15,7 @@ use redis::{
 use self::link::{Link, TIMEOUT};
 use super::{Batch, Cell, Changes, Counts, Cursor, PAGE, Record, Store};
 use crate::Error;
-use crate::experiment::lock;
+use crate::experiment::mutex::lock;
 
 /// As in `prelude.lua`, which says what the keys hold.
 const FORMAT: u8 = 1;

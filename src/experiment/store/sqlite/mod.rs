@@ -16,7 +16,7 @@ use self::file::File;
 use self::tables::Tables;
 use super::{Batch, Changes, Cursor, Record, Store, unix_millis};
 use crate::Error;
-use crate::experiment::lock;
+use crate::experiment::mutex::lock;
 
 /// Marks the file as ours, in SQLite's header.
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"marm");

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Outcome;
 use super::bet::{Bet, Side};
-use crate::experiment::journal::Journal;
+use crate::experiment::definition::journal::Journal;
 
 #[derive(Debug, Default)]
 pub(in crate::experiment) struct Evidence {

@@ -3,23 +3,23 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::state::State;
+use crate::experiment::syncing::state::State;
 
 /// What an experiment has shown about its active arms.
 ///
 /// The chance that it *ever* names an arm wrongly is at most
-/// [`alpha`](super::ExperimentBuilder::alpha), however often you look and however rates drift.
+/// [`alpha`](crate::experiment::ExperimentBuilder::alpha), however often you look and however rates drift.
 /// That holds for one set of arms: each time you add one is a fresh chance of error. The verdict
 /// is worked out anew at each look, so it can go back to `Continue`.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum Verdict {
-    /// Nothing is shown yet. [`Report::waiting_for`](super::Report::waiting_for) says why.
+    /// Nothing is shown yet. [`Report::waiting_for`](crate::experiment::Report::waiting_for) says why.
     Continue,
     /// This arm would have earned more than each other one, over the time that both were active.
     Winner(String),
     /// No arm would have earned more than this one by over the
-    /// [`margin`](super::ExperimentBuilder::margin).
+    /// [`margin`](crate::experiment::ExperimentBuilder::margin).
     GoodEnough(String),
 }
 
@@ -92,13 +92,13 @@ fn roughly(time: Duration) -> String {
 }
 
 /// A verdict, with the leading arm's id.
-pub(super) struct Judgement {
+pub(crate) struct Judgement {
     pub verdict: Verdict,
     pub leader: Option<u16>,
     pub waiting: Option<Waiting>,
 }
 
-pub(super) fn judge(state: &State) -> Judgement {
+pub(crate) fn judge(state: &State) -> Judgement {
     let (journal, rates) = (&state.journal, state.results.rates());
     let name = |arm: u16| journal.arms[usize::from(arm)].name.clone();
 

@@ -34,7 +34,7 @@ const MAX_TEXT: usize = (MAX_BYTES * 4).div_ceil(3);
 
 /// One showing of an arm.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct View {
+pub(crate) struct View {
     pub period: u32,
     pub arm: u16,
     pub time: u64,
@@ -56,7 +56,7 @@ impl View {
 
 /// The key that signs an experiment's tickets.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Secret([u8; 16]);
+pub(crate) struct Secret([u8; 16]);
 
 impl Secret {
     pub fn random() -> Self {
@@ -101,7 +101,7 @@ impl fmt::Debug for Secret {
 /// Proof of one view, to hand back when it converts.
 ///
 /// Its text is 63 characters of `A-Z a-z 0-9 - _`, safe as it is in a cookie or a URL. The ticket
-/// of an arm from [`add_arm`](super::Experiment::add_arm) also holds the arm's name, so that a
+/// of an arm from [`add_arm`](crate::experiment::Experiment::add_arm) also holds the arm's name, so that a
 /// replica which has yet to hear of the arm can show it; that makes at most 404 characters.
 /// Tickets are signed, not encrypted.
 ///

@@ -2,7 +2,7 @@
 
 use super::rates::Rates;
 use crate::analysis::compare;
-use crate::experiment::settings::Settings;
+use crate::experiment::definition::settings::Settings;
 use crate::{Error, Posterior};
 
 /// The weights of the `active` arms, in their order.

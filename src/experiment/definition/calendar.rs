@@ -4,19 +4,19 @@ use std::ops::Range;
 use std::time::Duration;
 
 /// How long after the window a replica may still deliver its events.
-pub(super) const MAX_LAG: u64 = 24 * 3_600 * 1_000;
+pub(crate) const MAX_LAG: u64 = 24 * 3_600 * 1_000;
 
 /// How long after the window a slot waits for the replicas' regular syncs, at most.
 const GRACE: u64 = 5_000;
 
-pub(super) fn millis(duration: Duration) -> u64 {
+pub(crate) fn millis(duration: Duration) -> u64 {
     u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
 }
 
 /// Periods and cycles both count from the experiment's creation. A slot ends where either does,
 /// so a cycle is a whole number of slots even if it is not a whole number of periods.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Calendar {
+pub(crate) struct Calendar {
     pub origin: u64,
     pub period: u64,
     pub window: u64,

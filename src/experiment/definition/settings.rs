@@ -19,11 +19,11 @@ pub const MAX_ARMS: usize = 4_096;
 pub const MAX_NAME_BYTES: usize = 256;
 
 /// The least share of traffic that may be spread evenly.
-pub(super) const MIN_EXPLORE: f64 = 0.05;
+pub(crate) const MIN_EXPLORE: f64 = 0.05;
 
 const TEN_YEARS: Duration = Duration::from_hours(3_650 * 24);
 
-pub(super) fn check_name(name: &str) -> Result<(), Error> {
+pub(crate) fn check_name(name: &str) -> Result<(), Error> {
     check(
         "the number of bytes in a name",
         name.len() as f64,
@@ -42,7 +42,7 @@ fn check_time(name: &'static str, time: Duration) -> Result<(), Error> {
 
 /// The settings that all replicas share. The order of the fields is part of the stored format.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Settings {
+pub(crate) struct Settings {
     pub period: Duration,
     pub window: Duration,
     pub cycle: Duration,
@@ -100,7 +100,7 @@ impl Settings {
 
 /// The settings that a builder was given.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Explicit {
+pub(crate) struct Explicit {
     pub period: Option<Duration>,
     pub window: Option<Duration>,
     pub cycle: Option<Duration>,

@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use super::state::State;
 use super::verdict::{Judgement, Verdict, Waiting, judge};
+use crate::experiment::syncing::state::State;
 use crate::text::{grouped, one_line, write_table};
 
-/// An experiment's results at one sync, from [`Experiment::report`](super::Experiment::report).
+/// An experiment's results at one sync, from [`Experiment::report`](crate::experiment::Experiment::report).
 ///
 /// `Display` gives a table and the verdict. With the `serde` feature, it can be serialized.
 ///
@@ -72,7 +72,7 @@ pub struct Lift {
 }
 
 impl Report {
-    pub(super) fn new(state: &State) -> Self {
+    pub(crate) fn new(state: &State) -> Self {
         let State {
             journal, results, ..
         } = state;

@@ -3,15 +3,15 @@
 use std::collections::VecDeque;
 use std::mem;
 
-use super::calendar::MAX_LAG;
-use super::journal::Journal;
-use super::store::{Batch, Cell, Claim};
+use crate::experiment::definition::calendar::MAX_LAG;
+use crate::experiment::definition::journal::Journal;
+use crate::experiment::store::{Batch, Cell, Claim};
 
 /// The most views' cells, and the most claims, in a batch, so that none holds the store for long.
 const BATCH_SIZE: usize = 10_000;
 
 /// A claim that has yet to be checked against the journal.
-pub(super) struct Pending {
+pub(crate) struct Pending {
     pub claim: Claim,
     /// The name in the ticket, if the replica had not heard of its arm.
     pub name: Option<Box<str>>,
@@ -26,7 +26,7 @@ impl Pending {
 }
 
 #[derive(Default)]
-pub(super) struct Outbox {
+pub(crate) struct Outbox {
     replica: u64,
     sequence: u64,
     /// Events that are in no batch yet.
@@ -37,7 +37,7 @@ pub(super) struct Outbox {
 }
 
 /// What became of a batch.
-pub(super) struct Delivery {
+pub(crate) struct Delivery {
     /// The claims that no longer wait.
     pub settled: usize,
     pub expired_views: u64,

@@ -4,18 +4,18 @@ use std::mem;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use super::desk::Desk;
-use super::journal::Change;
-use super::lock;
 use super::outbox::Outbox;
 use super::state::{State, read_all};
-use super::store::{Record, Store};
 use crate::Error;
+use crate::experiment::definition::journal::Change;
+use crate::experiment::mutex::lock;
+use crate::experiment::serving::desk::Desk;
+use crate::experiment::store::{Record, Store};
 
 /// A replica that has not heard from the store for this long reads before it writes.
 const ABSENCE: Duration = Duration::from_secs(10);
 
-/// How syncing is going, from [`Experiment::health`](super::Experiment::health).
+/// How syncing is going, from [`Experiment::health`](crate::experiment::Experiment::health).
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Health {
@@ -26,7 +26,7 @@ pub struct Health {
     /// Why the last sync failed, if it did.
     pub error: Option<Error>,
     /// The conversions that wait for the store, out of
-    /// [`MAX_UNSYNCED_CONVERSIONS`](super::MAX_UNSYNCED_CONVERSIONS).
+    /// [`MAX_UNSYNCED_CONVERSIONS`](crate::experiment::MAX_UNSYNCED_CONVERSIONS).
     pub unsynced_conversions: usize,
     /// The views and conversions that were too old for the store, since the experiment was opened.
     pub expired_events: u64,
@@ -41,7 +41,7 @@ struct Sender {
     reset: bool,
 }
 
-pub(super) struct Replica {
+pub(crate) struct Replica {
     pub name: String,
     pub desk: Desk,
     /// Never locked across I/O, so that a report does not wait for the store.

@@ -17,7 +17,7 @@ const POINTS_PER_DOUBLING: usize = 8;
 
 /// The values of 1/w run from 1 to 1,024.
 const POINTS: usize = 10 * POINTS_PER_DOUBLING + 1;
-const _: () = assert!(crate::experiment::journal::MIN_WEIGHT > 1.0 / 1_024.0);
+const _: () = assert!(crate::experiment::definition::journal::MIN_WEIGHT > 1.0 / 1_024.0);
 
 static GRID: LazyLock<[f64; POINTS]> =
     LazyLock::new(|| std::array::from_fn(|i| (i as f64 / POINTS_PER_DOUBLING as f64).exp2()));

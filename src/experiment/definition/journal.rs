@@ -9,17 +9,17 @@ use serde::{Deserialize, Serialize};
 
 use super::calendar::Calendar;
 use super::settings::{MAX_ACTIVE_ARMS, MAX_ARMS, MIN_EXPLORE, Settings, check_name};
-use super::store::{Cell, Record};
 use super::ticket::Secret;
 use crate::Error;
+use crate::experiment::store::{Cell, Record};
 
 const FORMAT: u8 = 1;
 
 /// No weight is below this; the factor of 2/3 leaves room for rounding.
-pub(super) const MIN_WEIGHT: f64 = MIN_EXPLORE / MAX_ACTIVE_ARMS as f64 * 2.0 / 3.0;
+pub(crate) const MIN_WEIGHT: f64 = MIN_EXPLORE / MAX_ACTIVE_ARMS as f64 * 2.0 / 3.0;
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Definition {
+pub(crate) struct Definition {
     pub created: u64,
     pub settings: Settings,
     pub arms: Vec<String>,
@@ -27,7 +27,7 @@ pub(super) struct Definition {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Entry {
+pub(crate) struct Entry {
     pub start: u64,
     pub change: Change,
     /// One for each arm that is active after the change, in order of id.
@@ -35,13 +35,13 @@ pub(super) struct Entry {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) enum Change {
+pub(crate) enum Change {
     None,
     Add(String),
     Retire(String),
 }
 
-pub(super) fn encode(value: &impl Serialize) -> Record {
+pub(crate) fn encode(value: &impl Serialize) -> Record {
     Record(postcard::to_extend(value, vec![FORMAT]).expect("plain data always encodes"))
 }
 
@@ -66,7 +66,7 @@ fn damaged(cause: impl ToString) -> Error {
 
 /// An arm's id is its place in [`Journal::arms`].
 #[derive(Debug)]
-pub(super) struct Arm {
+pub(crate) struct Arm {
     pub name: String,
     pub added: u64,
     pub first_period: u32,
@@ -74,14 +74,14 @@ pub(super) struct Arm {
 }
 
 #[derive(Debug)]
-pub(super) struct Period {
+pub(crate) struct Period {
     pub start: u64,
     /// The active arms' ids, in order, and their weights.
     pub weights: Vec<(u16, f64)>,
 }
 
 #[derive(Debug)]
-pub(super) struct Journal {
+pub(crate) struct Journal {
     pub settings: Settings,
     pub calendar: Calendar,
     pub secret: Secret,
@@ -212,7 +212,7 @@ impl Journal {
 }
 
 /// Checks that `names` are from one to `limit` distinct, valid names.
-pub(super) fn check_arms(names: &[String], limit: usize) -> Result<(), Error> {
+pub(crate) fn check_arms(names: &[String], limit: usize) -> Result<(), Error> {
     if names.is_empty() {
         return Err(Error::NoArms);
     }

@@ -3,25 +3,25 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::ticket::{Secret, Ticket, View};
+use crate::experiment::definition::ticket::{Secret, Ticket, View};
 
 /// What an assignment needs to know of its arm.
 ///
 /// Each thread has its own, on its own cache lines, so that threads share no reference count.
 #[repr(align(128))]
-pub(super) struct Label {
+pub(crate) struct Label {
     pub name: Box<str>,
     /// Whether tickets carry the name.
     pub in_ticket: bool,
     pub secret: Secret,
 }
 
-/// The arm to show a visitor, from [`assign`](super::Experiment::assign) or
-/// [`visit`](super::Experiment::visit).
+/// The arm to show a visitor, from [`assign`](crate::experiment::Experiment::assign) or
+/// [`visit`](crate::experiment::Experiment::visit).
 #[derive(Clone)]
 pub struct Assignment {
-    pub(super) label: Arc<Label>,
-    pub(super) view: View,
+    pub(crate) label: Arc<Label>,
+    pub(crate) view: View,
 }
 
 impl Assignment {
@@ -35,7 +35,7 @@ impl Assignment {
         f64::from_bits(self.view.probability_bits)
     }
 
-    /// The ticket to give the visitor, and to [`convert`](super::Experiment::convert) later.
+    /// The ticket to give the visitor, and to [`convert`](crate::experiment::Experiment::convert) later.
     pub fn ticket(&self) -> Ticket {
         let name = if self.label.in_ticket { self.arm() } else { "" };
         self.label.secret.sign(self.view, name)
@@ -51,7 +51,7 @@ impl fmt::Debug for Assignment {
     }
 }
 
-/// The result of [`convert`](super::Experiment::convert).
+/// The result of [`convert`](crate::experiment::Experiment::convert).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Conversion {
     /// It came within the window. The view counts as one success, however often it is sent.

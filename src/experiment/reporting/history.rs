@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use super::state::State;
+use crate::experiment::syncing::state::State;
 
 /// The views made in one slot of time, which is a period long unless a cycle ends within it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -11,13 +11,13 @@ use super::state::State;
 pub struct Slot {
     /// When the slot ends, by the store's clock.
     pub end: SystemTime,
-    /// Each arm's views, in the order of [`Report::arms`](super::Report::arms).
+    /// Each arm's views, in the order of [`Report::arms`](crate::experiment::Report::arms).
     pub views: Vec<u64>,
     /// How many of those views have converted within the window.
     pub conversions: Vec<u64>,
 }
 
-pub(super) fn history(state: &State) -> Vec<Slot> {
+pub(crate) fn history(state: &State) -> Vec<Slot> {
     let zeros = || vec![0; state.journal.arms.len()];
     let mut slots: Vec<Slot> = Vec::new();
     for (cell, counts) in state

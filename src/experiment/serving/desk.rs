@@ -16,14 +16,14 @@ use rand::{Rng, RngExt};
 use thread_local::ThreadLocal;
 
 use super::assignment::{Assignment, Conversion, Label};
-use super::calendar::{Calendar, millis};
-use super::journal::Journal;
-use super::lock;
-use super::outbox::Pending;
-use super::settings::MAX_ACTIVE_ARMS;
-use super::store::{Cell, Claim};
-use super::ticket::{Secret, Ticket, View};
 use crate::Error;
+use crate::experiment::definition::calendar::{Calendar, millis};
+use crate::experiment::definition::journal::Journal;
+use crate::experiment::definition::settings::MAX_ACTIVE_ARMS;
+use crate::experiment::definition::ticket::{Secret, Ticket, View};
+use crate::experiment::mutex::lock;
+use crate::experiment::store::{Cell, Claim};
+use crate::experiment::syncing::outbox::Pending;
 use crate::rng::{Generator, generator};
 
 /// The most conversions that a replica holds for the store.
@@ -31,7 +31,7 @@ pub const MAX_UNSYNCED_CONVERSIONS: usize = 1_000_000;
 
 /// The store's time, carried forward by this machine's monotonic clock.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Clock {
+pub(crate) struct Clock {
     pub store_time: u64,
     pub seen: Instant,
 }
@@ -112,7 +112,7 @@ struct Inbox {
     in_flight: usize,
 }
 
-pub(super) struct Desk {
+pub(crate) struct Desk {
     calendar: Calendar,
     secret: Secret,
     founders: usize,

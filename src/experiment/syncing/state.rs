@@ -2,14 +2,14 @@
 
 use std::time::Instant;
 
-use super::desk::Clock;
-use super::journal::{Change, Entry, Journal, encode};
-use super::stats::Results;
-use super::store::{Changes, Cursor, Record, Store};
 use crate::Error;
+use crate::experiment::definition::journal::{Change, Entry, Journal, encode};
+use crate::experiment::serving::desk::Clock;
+use crate::experiment::statistics::Results;
+use crate::experiment::store::{Changes, Cursor, Record, Store};
 
 /// Reads everything after `cursor`, however many pages it takes.
-pub(super) fn read_all(
+pub(crate) fn read_all(
     store: &dyn Store,
     name: &str,
     cursor: Cursor,
@@ -29,7 +29,7 @@ pub(super) fn read_all(
 }
 
 #[derive(Debug)]
-pub(super) struct State {
+pub(crate) struct State {
     pub cursor: Cursor,
     pub clock: Clock,
     pub journal: Journal,

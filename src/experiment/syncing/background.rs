@@ -6,15 +6,15 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use super::lock;
 use super::replica::Replica;
 use crate::Error;
+use crate::experiment::mutex::lock;
 
 /// The time between syncs, unless periods are shorter.
 const INTERVAL: Duration = Duration::from_secs(1);
 
 /// Syncs until it is stopped, and once more if it is dropped instead.
-pub(super) struct Background {
+pub(crate) struct Background {
     replica: Arc<Replica>,
     /// Dropping the sender wakes the thread to end.
     thread: Option<(Sender<()>, JoinHandle<()>)>,

@@ -10,8 +10,8 @@ use super::rates::{Rates, Trail};
 use super::weights::weights;
 use super::{Outcome, RowKey};
 use crate::Error;
-use crate::experiment::calendar::millis;
-use crate::experiment::journal::Journal;
+use crate::experiment::definition::calendar::millis;
+use crate::experiment::definition::journal::Journal;
 use crate::experiment::store::{Cell, Counts};
 
 #[derive(Debug)]

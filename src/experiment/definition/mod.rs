@@ -1,0 +1,6 @@
+//! What an experiment is: its settings, calendar, arms and periods, and the tickets that it signs.
+
+pub(super) mod calendar;
+pub(super) mod journal;
+pub(super) mod settings;
+pub(super) mod ticket;
