@@ -1,7 +1,7 @@
 //! A headline test as a web app, with a results page.
 //!
 //! ```text
-//! cargo run --release --features headline-server --example headline_server -- --simulate
+//! cargo run --manifest-path examples/headline_server/Cargo.toml -- --simulate
 //! ```
 //!
 //! Stop it and start it again, or start a second one on another `--port`: all share the store.
