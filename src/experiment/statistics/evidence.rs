@@ -7,7 +7,7 @@ use super::bet::{Bet, Side};
 use crate::experiment::definition::journal::Journal;
 
 #[derive(Debug, Default)]
-pub(in crate::experiment) struct Evidence {
+pub(crate) struct Evidence {
     /// By arm and rival, the arm's side.
     sides: BTreeMap<(u16, u16), Side>,
 }

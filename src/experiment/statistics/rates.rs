@@ -26,7 +26,7 @@ pub(super) struct Totals {
 
 /// The estimate after some number of rows.
 #[derive(Debug, Clone)]
-pub(in crate::experiment) struct Rates {
+pub(crate) struct Rates {
     /// By arm id, as far as any row has gone.
     arms: Vec<Totals>,
     level: f64,

@@ -15,7 +15,7 @@ use crate::experiment::definition::journal::Journal;
 use crate::experiment::store::{Cell, Counts};
 
 #[derive(Debug)]
-pub(in crate::experiment) struct Results {
+pub(crate) struct Results {
     /// Each row's counts, in the order of its period's weights.
     rows: BTreeMap<RowKey, Box<[Counts]>>,
     /// By arm id, as far as any row has gone.
