@@ -36,7 +36,7 @@ pub struct AbTest {
 /// # Errors
 /// If a side has no plays, over 1e15, or more successes than plays.
 pub fn ab_test(first: (u64, u64), second: (u64, u64)) -> Result<AbTest, Error> {
-    let (a, b) = (Side::new(first)?, Side::new(second)?);
+    let (a, b) = (Group::new(first)?, Group::new(second)?);
     let difference = a.rate() - b.rate();
     let plays = a.plays + b.plays;
     let pooled = (a.successes + b.successes) * (a.failures + b.failures) / (plays * plays);
@@ -58,13 +58,13 @@ pub fn ab_test(first: (u64, u64), second: (u64, u64)) -> Result<AbTest, Error> {
     })
 }
 
-struct Side {
+struct Group {
     successes: f64,
     failures: f64,
     plays: f64,
 }
 
-impl Side {
+impl Group {
     fn new((successes, plays): (u64, u64)) -> Result<Self, Error> {
         let failures = failures_among(successes, plays)? as f64;
         if plays == 0 {

@@ -32,11 +32,17 @@ impl Beta {
         loop {
             let (zx, high) = variates.normal(rng);
             let (zy, low) = variates.normal(rng);
-            let coarse = f64::from(high << 4 | low);
-            let doubt = 256.0 * 0.17 * (zx.powi(4) * square_y + zy.powi(4) * square_x);
-            let sure =
-                (coarse * square_x * square_y >= doubt) & (2.0 * zx > -sx) & (2.0 * zy > -sy);
-            if sure || keeps([(zx, sx), (zy, sy)], (coarse + rng.random::<f64>()) / 256.0) {
+            let leading_bits = f64::from(high << 4 | low);
+            let rejection_bound = 256.0 * 0.17 * (zx.powi(4) * square_y + zy.powi(4) * square_x);
+            let squeeze = (leading_bits * square_x * square_y >= rejection_bound)
+                & (2.0 * zx > -sx)
+                & (2.0 * zy > -sy);
+            if squeeze
+                || accepts(
+                    [(zx, sx), (zy, sy)],
+                    (leading_bits + rng.random::<f64>()) / 256.0,
+                )
+            {
                 return (sx + zx).powi(3) * sy / ((sy + zy).powi(3) * sx);
             }
         }
@@ -66,7 +72,7 @@ impl Beta {
 /// The full test of two (z, s) pairs against a uniform `u`.
 #[cold]
 #[inline(never)]
-fn keeps(sides: [(f64, f64); 2], u: f64) -> bool {
+fn accepts(sides: [(f64, f64); 2], u: f64) -> bool {
     let ln_chance = |(z, s): (f64, f64)| {
         let w = (z / s).max(-1.0);
         0.5 * z * z + s * s / 9.0 * (3.0 * w.ln_1p() - w * (3.0 + w * (3.0 + w)))

@@ -31,10 +31,10 @@ impl Envelope<'_> {
     ///
     /// Kept points have exactly the arm's own density.
     #[inline(always)]
-    pub fn keeps(&self, offset: f64, cover: f64, uniform: f64) -> bool {
+    pub fn accepts(&self, offset: f64, hit_probability: f64, uniform: f64) -> bool {
         let at = self.threshold;
         let decay = self.shapes.decay(at);
-        let level = uniform * cover * decay.abs();
+        let level = uniform * hit_probability * decay.abs();
 
         // The gap between tangent and log density is about quadratic: the curvature changes by at
         // most a factor e per unit, and only grows toward a rate of 1/2. That settles most cases.

@@ -3,17 +3,17 @@
 //! `plain` is the definition. The other files make the same choice, with the same probabilities,
 //! without drawing for every arm: start at `draw`, which says why that is exact.
 
-mod chooser;
-mod draw;
 mod envelope;
-mod index;
-mod line;
 mod plain;
+mod poisson;
+mod sampler;
+mod scheduler;
 #[cfg(test)]
 mod tests;
+mod thinning;
 mod threshold;
 
-use self::chooser::Chooser;
+use self::scheduler::Scheduler;
 use super::{Arms, Change, Outcome, Policy, PolicyConfig};
 use crate::analysis::compare;
 use crate::math::Beta;
@@ -38,9 +38,9 @@ use crate::rng::Generator;
 #[derive(Clone, Debug)]
 pub struct Thompson {
     shapes: Vec<Beta>,
-    one: Chooser,
+    one: Scheduler,
     /// `select_many` needs a lower threshold, so it gets an index of its own on first use.
-    many: Option<Box<Chooser>>,
+    many: Option<Box<Scheduler>>,
 }
 
 impl Thompson {
@@ -48,7 +48,7 @@ impl Thompson {
     pub fn new() -> Self {
         Self {
             shapes: Vec::new(),
-            one: Chooser::new(0),
+            one: Scheduler::new(0),
             many: None,
         }
     }
@@ -80,7 +80,7 @@ impl Policy for Thompson {
         } else {
             let many = self
                 .many
-                .get_or_insert_with(|| Chooser::new(arms.count()).into());
+                .get_or_insert_with(|| Scheduler::new(arms.count()).into());
             many.top(&self.shapes, count, rng)
         };
         top.iter().map(|drawn| drawn.arm).collect()
@@ -107,15 +107,15 @@ impl Policy for Thompson {
 
     fn changed(&mut self, change: Change, posteriors: &[Posterior]) {
         match change {
-            Change::Started => (self.one, self.many) = (Chooser::new(posteriors.len()), None),
+            Change::Started => (self.one, self.many) = (Scheduler::new(posteriors.len()), None),
             Change::Faded => self.shapes.clear(),
             Change::Added | Change::Removed(_) => {}
         }
         change.apply(&mut self.shapes, posteriors.len(), |arm| {
             posteriors[arm].shapes()
         });
-        for chooser in [&mut self.one].into_iter().chain(self.many.as_deref_mut()) {
-            chooser.changed(change, &self.shapes);
+        for scheduler in [&mut self.one].into_iter().chain(self.many.as_deref_mut()) {
+            scheduler.changed(change, &self.shapes);
         }
     }
 

@@ -5,12 +5,12 @@ use crate::rng::Generator;
 
 /// An arm and the value drawn for it.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Drawn {
+pub(super) struct Draw {
     pub arm: usize,
     pub value: Odds,
 }
 
-impl Drawn {
+impl Draw {
     /// The higher of the two. Draws carry too many digits to tie.
     #[inline]
     pub fn max(self, other: Self) -> Self {
@@ -24,16 +24,16 @@ pub(super) fn best(
     arms: &[Beta],
     chosen: impl Iterator<Item = usize>,
     rng: &mut Generator,
-) -> Drawn {
+) -> Draw {
     // A local copy of the generator can stay in registers.
     let (variates, mut local) = (Variates::get(), rng.clone());
-    let mut best = Drawn {
+    let mut best = Draw {
         arm: 0,
         value: Odds::LEAST,
     };
     for arm in chosen {
         let value = arms[arm].draw(variates, &mut local);
-        best = best.max(Drawn { arm, value });
+        best = best.max(Draw { arm, value });
     }
     *rng = local;
     best
@@ -44,17 +44,17 @@ pub(super) fn draws(
     arms: &[Beta],
     chosen: impl Iterator<Item = usize>,
     rng: &mut Generator,
-) -> impl Iterator<Item = Drawn> {
+) -> impl Iterator<Item = Draw> {
     let variates = Variates::get();
-    chosen.map(move |arm| Drawn {
+    chosen.map(move |arm| Draw {
         arm,
         value: arms[arm].draw(variates, rng),
     })
 }
 
 /// The `count` highest draws, best first.
-pub(super) fn top(mut draws: Vec<Drawn>, count: usize) -> Vec<Drawn> {
-    let best_first = |a: &Drawn, b: &Drawn| b.value.total_cmp(&a.value);
+pub(super) fn top(mut draws: Vec<Draw>, count: usize) -> Vec<Draw> {
+    let best_first = |a: &Draw, b: &Draw| b.value.total_cmp(&a.value);
     if count < draws.len() {
         draws.select_nth_unstable_by(count, best_first);
         draws.truncate(count);

@@ -6,7 +6,7 @@
 use std::f64::consts::PI;
 
 use super::envelope::Envelope;
-use super::index::Index;
+use super::sampler::Sampler;
 use crate::math::{Beta, find_root};
 
 /// Each pass visits every arm. A threshold that is still poor after these is not used.
@@ -16,19 +16,19 @@ const LOGITS: (f64, f64) = (-1e4, 1e4);
 
 /// Builds `index` for choosing the best `count` arms, searching from the log-odds `start`. Returns
 /// about how often it will fall back.
-pub(super) fn tune(index: &mut Index, arms: &[Beta], count: usize, start: f64) -> f64 {
+pub(super) fn tune(sampler: &mut Sampler, arms: &[Beta], count: usize, start: f64) -> f64 {
     let (mut passes, mut fallback) = (0, 1.0);
     find_root(LOGITS, start, 0.0, |logit| {
         let mut sums = Sums::default();
-        index.survey(arms, logit, |envelope, ln_relative| {
+        sampler.evaluate_densities(arms, logit, |envelope, ln_relative| {
             sums.add(envelope, ln_relative)
         });
         let (level, slope, target);
         if count == 1 {
             // Lowering is cheap as far as it is hot arms, not cold ones, that it lifts above.
-            let leeway = (sums.hazard / sums.cold_hazard).ln().min(6.0);
+            let leeway = (sums.hazard / sums.thinned_hazard).ln().min(6.0);
             (level, slope, target) = (
-                sums.surprise,
+                sums.cumulative_hazard,
                 sums.hazard,
                 (1.0 + 0.6 * arms.len() as f64).ln() + leeway,
             );
@@ -50,7 +50,7 @@ pub(super) fn tune(index: &mut Index, arms: &[Beta], count: usize, start: f64) -
             )
         }
     });
-    index.sort(arms);
+    sampler.partition(arms);
     fallback
 }
 
@@ -69,10 +69,10 @@ struct Sums {
     /// How fast that falls as the threshold rises.
     density: f64,
     /// Minus the log of the chance that no draw is above it.
-    surprise: f64,
+    cumulative_hazard: f64,
     /// How fast that falls, and the part that is due to arms that peak below the threshold.
     hazard: f64,
-    cold_hazard: f64,
+    thinned_hazard: f64,
 }
 
 impl Sums {
@@ -93,12 +93,12 @@ impl Sums {
         if decay > 0.0 {
             let hazard = density * (1.0 + 2.0 * tail);
             self.above += tail;
-            self.surprise += tail * (1.0 + 0.75 * tail);
+            self.cumulative_hazard += tail * (1.0 + 0.75 * tail);
             self.hazard += hazard;
-            self.cold_hazard += hazard;
+            self.thinned_hazard += hazard;
         } else {
             self.above += 1.0 - tail;
-            self.surprise += if tail > 1e-300 {
+            self.cumulative_hazard += if tail > 1e-300 {
                 -tail.ln()
             } else {
                 -ln_relative

@@ -4,10 +4,10 @@ use rand::RngExt;
 
 use super::Table;
 use crate::analysis::compare;
-use crate::policy::thompson::chooser::Chooser;
-use crate::policy::thompson::draw::Found;
-use crate::policy::thompson::index::Index;
 use crate::policy::thompson::plain;
+use crate::policy::thompson::sampler::Sampler;
+use crate::policy::thompson::scheduler::Scheduler;
+use crate::policy::thompson::thinning::Found;
 
 const DRAWS: usize = 200_000;
 /// The plain loop is slow, so it gets fewer.
@@ -189,16 +189,16 @@ fn median_draw(table: &mut Table, rank: usize) -> f64 {
         .1
 }
 
-fn force(table: &mut Table, logit: f64) -> &mut Index {
+fn force(table: &mut Table, logit: f64) -> &mut Sampler {
     table.policy.one.force(&table.policy.shapes, logit)
 }
 
-fn force_many(table: &mut Table, logit: f64) -> &mut Index {
+fn force_many(table: &mut Table, logit: f64) -> &mut Sampler {
     let shapes = &table.policy.shapes;
     table
         .policy
         .many
-        .insert(Chooser::new(shapes.len()).into())
+        .insert(Scheduler::new(shapes.len()).into())
         .force(shapes, logit)
 }
 
@@ -208,7 +208,7 @@ fn select_is_exact_on_the_path_that_it_picks() {
         let mut table = Table::new(&shapes, 1);
         check_one(&mut table, name);
         assert!(
-            table.policy.one.index().is_some(),
+            table.policy.one.sampler().is_some(),
             "{name} should be indexed"
         );
         disturb(&mut table);
@@ -222,7 +222,7 @@ fn select_many_is_exact_on_the_path_that_it_picks() {
         let mut table = Table::new(&shapes, 2);
         check_many(&mut table, name);
         assert!(
-            table.policy.many.as_ref().unwrap().index().is_some(),
+            table.policy.many.as_ref().unwrap().sampler().is_some(),
             "{name} should be indexed"
         );
         disturb(&mut table);
@@ -247,11 +247,11 @@ fn both_are_exact_when_half_the_selections_fall_back() {
 }
 
 #[test]
-fn a_lone_hot_arm_that_often_falls_below_is_exact() {
+fn a_lone_direct_arm_that_often_falls_below_is_exact() {
     for (leader, threshold) in [((30.0, 70.0), 0.25), ((0.6, 0.05), 0.6)] {
         let mut table = Table::new(&[(20.0, 80.0), (19.0, 85.0), leader], 4);
         assert_eq!(
-            force(&mut table, f64::ln(threshold / (1.0 - threshold))).hot,
+            force(&mut table, f64::ln(threshold / (1.0 - threshold))).direct,
             [2]
         );
         let counts = tally(3, 10 * DRAWS, || table.select());
@@ -269,8 +269,8 @@ fn rivalry() -> Table {
 fn the_comparison_notices_an_envelope_that_is_off_by_five_percent() {
     for factor in [0.95, 1.0, 1.05] {
         let mut table = rivalry();
-        for entry in &mut force(&mut table, f64::ln(0.085 / 0.915)).entries {
-            entry.density *= factor;
+        for state in &mut force(&mut table, f64::ln(0.085 / 0.915)).states {
+            state.density *= factor;
         }
         let counts = tally(table.posteriors.len(), DRAWS, || table.select());
         let found = against_quadrature(&table, &counts);
@@ -282,16 +282,16 @@ fn the_comparison_notices_an_envelope_that_is_off_by_five_percent() {
 fn the_comparison_notices_a_fallback_that_is_skipped_or_starts_afresh() {
     let mut table = Table::new(&states()[0].1, 6);
     let logit = median_draw(&mut table, 0);
-    let mut index = force(&mut table, logit).clone();
+    let mut sampler = force(&mut table, logit).clone();
     let shapes = table.policy.shapes.clone();
     for afresh in [false, true] {
         let counts = tally(shapes.len(), DRAWS, || {
-            match index.best_above(&shapes, &mut table.rng) {
+            match sampler.best_above(&shapes, &mut table.rng) {
                 Found::Winner(arm) => arm,
                 Found::Below(_) if afresh => {
                     plain::best(&shapes, 0..shapes.len(), &mut table.rng).arm
                 }
-                Found::Below(best_hot) => best_hot.arm,
+                Found::Below(best_direct) => best_direct.arm,
             }
         });
         let found = against_quadrature(&table, &counts);

@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 use super::Table;
 use crate::math::{Beta, Point};
 use crate::policy::thompson::envelope::Envelope;
-use crate::policy::thompson::index::{HOT_MASS, Index};
+use crate::policy::thompson::sampler::{MAX_THINNED_MASS, Sampler};
 
 #[derive(Clone, Debug)]
 enum Step {
@@ -35,31 +35,40 @@ fn step() -> impl Strategy<Value = Step> {
     ]
 }
 
-fn check(index: &Index, arms: &[Beta]) {
-    let mut owned = vec![0; index.entries.len()];
-    index
-        .line
+fn check(sampler: &Sampler, arms: &[Beta]) {
+    let mut owned = vec![0; sampler.states.len()];
+    sampler
+        .process
         .owners()
         .iter()
         .for_each(|&arm| owned[arm as usize] += 1);
-    for (arm, entry) in index.entries.iter().enumerate() {
-        assert_eq!(entry.slots, owned[arm]);
-        assert_eq!(entry.cover, index.line.cover(entry.slots));
-        let listed = index.hot.iter().filter(|&&hot| hot as usize == arm).count();
-        assert_eq!(listed, usize::from(entry.hot));
+    for (arm, state) in sampler.states.iter().enumerate() {
+        assert_eq!(state.slots, owned[arm]);
+        assert_eq!(
+            state.hit_probability,
+            sampler.process.hit_probability(state.slots)
+        );
+        let listed = sampler
+            .direct
+            .iter()
+            .filter(|&&direct| direct as usize == arm)
+            .count();
+        assert_eq!(listed, usize::from(state.direct));
         let Some(shapes) = arms.get(arm) else {
-            assert!(!entry.hot);
+            assert!(!state.direct);
             continue;
         };
-        let density = shapes.density(&index.threshold);
+        let density = shapes.density(&sampler.threshold);
         assert!(
-            (entry.density - density).abs() <= 1e-8 * density + 1e-300,
-            "{entry:?}, {density}"
+            (state.density - density).abs() <= 1e-8 * density + 1e-300,
+            "{state:?}, {density}"
         );
-        let mass = index.envelope(arm, *shapes).mass_above();
+        let mass = sampler.envelope(arm, *shapes).mass_above();
         assert!(
-            entry.hot || (mass <= entry.cover && entry.cover < 2.0 * HOT_MASS),
-            "{entry:?}, {mass}"
+            state.direct
+                || (mass <= state.hit_probability
+                    && state.hit_probability < 2.0 * MAX_THINNED_MASS),
+            "{state:?}, {mass}"
         );
     }
 }
@@ -93,8 +102,8 @@ proptest! {
             }
             let policy = &table.policy;
             prop_assert!(policy.shapes.iter().copied().eq(table.posteriors.iter().map(|arm| arm.shapes())));
-            let choosers = [&policy.one].into_iter().chain(policy.many.as_deref());
-            choosers.filter_map(|chooser| chooser.index()).for_each(|index| check(index, &policy.shapes));
+            let schedulers = [&policy.one].into_iter().chain(policy.many.as_deref());
+            schedulers.filter_map(|scheduler| scheduler.sampler()).for_each(|sampler| check(sampler, &policy.shapes));
         }
     }
 
@@ -107,8 +116,8 @@ proptest! {
         prop_assume!(density > 1e-200);
         let offset = reach / decay;
         let ratio = shapes.density(&Point::from_logit(threshold.logit + offset)) / (density * f64::exp(-reach));
-        let keeps = |uniform| Envelope { shapes, threshold, density }.keeps(offset, density / decay.abs(), uniform);
-        prop_assert!(ratio <= 1.0 + 1e-7 && !keeps(ratio + 1e-7));
-        prop_assert!(ratio < 1e-7 || keeps(ratio - 1e-7));
+        let accepts = |uniform| Envelope { shapes, threshold, density }.accepts(offset, density / decay.abs(), uniform);
+        prop_assert!(ratio <= 1.0 + 1e-7 && !accepts(ratio + 1e-7));
+        prop_assert!(ratio < 1e-7 || accepts(ratio - 1e-7));
     }
 }

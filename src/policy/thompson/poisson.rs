@@ -11,7 +11,7 @@ use crate::rng::Generator;
 const MIN_RATE: f64 = 0.1;
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Line {
+pub(super) struct PoissonProcess {
     owners: Vec<u32>,
     slot_rate: f64,
     slots_per_rate: f64,
@@ -20,7 +20,7 @@ pub(super) struct Line {
     room: usize,
 }
 
-impl Line {
+impl PoissonProcess {
     /// The slots to spread the rate over. Each arm wastes up to one, so small lines can afford more.
     fn resolution(arms: usize) -> usize {
         2 * arms + (14 * arms).min(8_192)
@@ -62,14 +62,20 @@ impl Line {
     }
 
     /// The chance that an arm with this many slots is hit.
-    pub fn cover(&self, slots: u32) -> f64 {
+    pub fn hit_probability(&self, slots: u32) -> f64 {
         -(-f64::from(slots) * self.slot_rate).exp_m1()
     }
 
     /// Replaces `hits` with the owners of fresh hits, of which the first is at `first`, an
     /// exponential variate. An arm may appear more than once.
     #[inline(always)]
-    pub fn shoot(&self, first: f64, hits: &mut Vec<u32>, variates: &Variates, rng: &mut Generator) {
+    pub fn sample(
+        &self,
+        first: f64,
+        hits: &mut Vec<u32>,
+        variates: &Variates,
+        rng: &mut Generator,
+    ) {
         hits.clear();
         let mut position = first;
         while position < self.rate {

@@ -16,8 +16,8 @@
 
 use rand::RngExt;
 
-use super::index::{HOT_MASS, Index, rate_for};
-use super::plain::{self, Drawn};
+use super::plain::{self, Draw};
+use super::sampler::{MAX_THINNED_MASS, Sampler, rate_for};
 use crate::math::{Beta, Odds, Variates};
 use crate::rng::Generator;
 
@@ -26,21 +26,21 @@ pub(super) enum Found {
     /// This arm is above the threshold, and above all others.
     Winner(usize),
     /// No arm is above the threshold. This is the best of the hot ones.
-    Below(Drawn),
+    Below(Draw),
 }
 
-impl Index {
+impl Sampler {
     /// Stage 1, for the single best arm.
     #[inline(always)]
     pub fn best_above(&mut self, arms: &[Beta], rng: &mut Generator) -> Found {
         let first_hit = Variates::get().exponential(rng);
-        if let [lone] = self.hot[..] {
+        if let [lone] = self.direct[..] {
             let arm = lone as usize;
-            let (density, rise) = (self.entries[arm].density, -arms[arm].decay(&self.threshold));
+            let (density, rise) = (self.states[arm].density, -arms[arm].decay(&self.threshold));
             // If it is positive, this is a fresh exponential variate.
-            let spare = first_hit - self.line.rate();
-            if spare >= 0.0 && density < HOT_MASS * rise {
-                if spare * rise >= density * rate_for(HOT_MASS) / HOT_MASS {
+            let spare = first_hit - self.process.rate();
+            if spare >= 0.0 && density < MAX_THINNED_MASS * rise {
+                if spare * rise >= density * rate_for(MAX_THINNED_MASS) / MAX_THINNED_MASS {
                     return Found::Winner(arm);
                 }
                 return self.lone_arm(arm, arms[arm], density / rise, spare, rng);
@@ -51,27 +51,28 @@ impl Index {
 
     /// Stage 2, for the single best arm.
     #[cold]
-    pub fn best_below(&self, best_hot: Drawn, arms: &[Beta], rng: &mut Generator) -> Drawn {
-        let cold = (0..arms.len()).filter(|&arm| !self.entries[arm].hot);
-        cold.map(|arm| self.draw_below(arm, arms, rng))
-            .fold(best_hot, Drawn::max)
+    pub fn best_below(&self, best_direct: Draw, arms: &[Beta], rng: &mut Generator) -> Draw {
+        let thinned = (0..arms.len()).filter(|&arm| !self.states[arm].direct);
+        thinned
+            .map(|arm| self.draw_below(arm, arms, rng))
+            .fold(best_direct, Draw::max)
     }
 
     /// Stage 1 in full: every hot draw, and then every kept point, in order of arm.
-    pub fn all_above(&mut self, arms: &[Beta], rng: &mut Generator) -> Vec<Drawn> {
+    pub fn all_above(&mut self, arms: &[Beta], rng: &mut Generator) -> Vec<Draw> {
         let variates = Variates::get();
-        self.line
-            .shoot(variates.exponential(rng), &mut self.hits, variates, rng);
+        self.process
+            .sample(variates.exponential(rng), &mut self.hits, variates, rng);
         self.hits.sort_unstable();
         self.hits.dedup();
-        let mut draws = Vec::with_capacity(self.hot.len() + self.hits.len());
-        draws.extend(plain::draws(arms, self.hot_arms(), rng));
+        let mut draws = Vec::with_capacity(self.direct.len() + self.hits.len());
+        draws.extend(plain::draws(arms, self.direct_arms(), rng));
         for arm in self.hits.iter().map(|&arm| arm as usize) {
             let Some(&shapes) = arms.get(arm) else { break };
             let offset = variates.exponential(rng) / shapes.decay(&self.threshold);
-            if self.keeps(arm, shapes, offset, rng.random()) {
+            if self.accepts(arm, shapes, offset, rng.random()) {
                 let value = Odds::from_logit(self.threshold.logit + offset);
-                draws.push(Drawn { arm, value });
+                draws.push(Draw { arm, value });
             }
         }
         draws
@@ -79,9 +80,9 @@ impl Index {
 
     /// Stage 2 in full: completes what [`Self::all_above`] gave to one draw for each arm.
     #[cold]
-    pub fn add_below(&self, draws: &mut Vec<Drawn>, arms: &[Beta], rng: &mut Generator) {
-        let kept = self.hot.len()..draws.len();
-        for arm in (0..arms.len()).filter(|&arm| !self.entries[arm].hot) {
+    pub fn add_below(&self, draws: &mut Vec<Draw>, arms: &[Beta], rng: &mut Generator) {
+        let kept = self.direct.len()..draws.len();
+        for arm in (0..arms.len()).filter(|&arm| !self.states[arm].direct) {
             if draws[kept.clone()]
                 .binary_search_by_key(&arm, |drawn| drawn.arm)
                 .is_err()
@@ -94,14 +95,17 @@ impl Index {
     #[inline(never)]
     fn contest(&mut self, arms: &[Beta], first_hit: f64, rng: &mut Generator) -> Found {
         let (variates, mut local) = (Variates::get(), rng.clone());
-        let hot = plain::best(arms, self.hot_arms(), &mut local);
-        self.line
-            .shoot(first_hit, &mut self.hits, variates, &mut local);
+        let direct = plain::best(arms, self.direct_arms(), &mut local);
+        self.process
+            .sample(first_hit, &mut self.hits, variates, &mut local);
 
         // The winner so far, and how far above the threshold it is.
-        let (mut winner, mut lead) = ((hot.value > self.bar).then_some(hot.arm), 0.0);
+        let (mut winner, mut lead) = (
+            (direct.value > self.threshold_odds).then_some(direct.arm),
+            0.0,
+        );
         if winner.is_some() && !self.hits.is_empty() {
-            lead = hot.value.logit() - self.threshold.logit;
+            lead = direct.value.logit() - self.threshold.logit;
         }
         for (order, &hit) in self.hits.iter().enumerate() {
             let arm = hit as usize;
@@ -113,7 +117,7 @@ impl Index {
                 shapes.decay(&self.threshold),
             );
             if reach > lead * decay
-                && self.keeps(arm, shapes, reach / decay, local.random())
+                && self.accepts(arm, shapes, reach / decay, local.random())
                 // Only an arm's first hit counts.
                 && !self.hits[..order].contains(&hit)
             {
@@ -121,7 +125,7 @@ impl Index {
             }
         }
         *rng = local;
-        winner.map_or(Found::Below(hot), Found::Winner)
+        winner.map_or(Found::Below(direct), Found::Winner)
     }
 
     /// Hits the lone hot arm's lower envelope with probability `mass`, using the variate `spare`.
@@ -136,37 +140,39 @@ impl Index {
     ) -> Found {
         let offset = Variates::get().exponential(rng) / shapes.decay(&self.threshold);
         if (-spare).exp() > 1.0 - mass
-            && self.envelope(arm, shapes).keeps(offset, mass, rng.random())
+            && self
+                .envelope(arm, shapes)
+                .accepts(offset, mass, rng.random())
         {
             let value = Odds::from_logit(self.threshold.logit + offset);
-            return Found::Below(Drawn { arm, value });
+            return Found::Below(Draw { arm, value });
         }
         Found::Winner(arm)
     }
 
     /// An arm that has turned hot may still own slots, and hits on those mean nothing.
     #[inline(always)]
-    fn keeps(&self, arm: usize, shapes: Beta, offset: f64, uniform: f64) -> bool {
-        let entry = &self.entries[arm];
-        !entry.hot
+    fn accepts(&self, arm: usize, shapes: Beta, offset: f64, uniform: f64) -> bool {
+        let state = &self.states[arm];
+        !state.direct
             && self
                 .envelope(arm, shapes)
-                .keeps(offset, entry.cover, uniform)
+                .accepts(offset, state.hit_probability, uniform)
     }
 
     /// A cold arm is below the threshold at least 65% of the time, so this is quick.
     #[inline]
-    fn draw_below(&self, arm: usize, arms: &[Beta], rng: &mut Generator) -> Drawn {
+    fn draw_below(&self, arm: usize, arms: &[Beta], rng: &mut Generator) -> Draw {
         loop {
             let value = arms[arm].draw(Variates::get(), rng);
-            if value <= self.bar {
-                return Drawn { arm, value };
+            if value <= self.threshold_odds {
+                return Draw { arm, value };
             }
         }
     }
 
     #[inline]
-    fn hot_arms(&self) -> impl Iterator<Item = usize> {
-        self.hot.iter().map(|&arm| arm as usize)
+    fn direct_arms(&self) -> impl Iterator<Item = usize> {
+        self.direct.iter().map(|&arm| arm as usize)
     }
 }

@@ -4,9 +4,9 @@
 //! have saved would pay for that, so a stale one never costs much more than a fresh one. These
 //! decisions depend on earlier selections only, and so cannot bias the present one.
 
-use super::draw::Found;
-use super::index::Index;
-use super::plain::{self, Drawn};
+use super::plain::{self, Draw};
+use super::sampler::Sampler;
+use super::thinning::Found;
 use super::threshold::{expected_above, tune};
 use crate::math::{Beta, Odds};
 use crate::policy::{Change, Outcome};
@@ -17,15 +17,15 @@ const HIT: f64 = 2.0;
 const EVALUATION: f64 = 8.0;
 const REBUILD: f64 = 32.0;
 /// The share of a fresh index's own work that is presumed avoidable, since posteriors narrow.
-const WEAR: f64 = 0.05;
+const STALENESS_COST: f64 = 0.05;
 /// The most plain selections between two attempts at an index.
-const MAX_PATIENCE: f64 = 2_048.0;
+const MAX_BACKOFF: f64 = 2_048.0;
 /// The index numbers its slots in 32 bits.
 const MAX_ARMS: usize = 1 << 28;
 
 #[derive(Clone, Debug)]
-pub(super) struct Chooser {
-    index: Index,
+pub(super) struct Scheduler {
+    sampler: Sampler,
     /// Whether the index is in use. If not, it is not kept up.
     live: bool,
     /// How many arms the index was built to choose, and the most asked for since.
@@ -36,23 +36,23 @@ pub(super) struct Chooser {
     /// The work in a selection that a rebuild would not save.
     allowance: f64,
     /// The plain selections to make after a rebuild that does not pay.
-    patience: f64,
+    backoff: f64,
     /// Selections since the last rebuild.
     served: u64,
     /// A value near which the threshold should lie.
     hint: Odds,
 }
 
-impl Chooser {
+impl Scheduler {
     pub fn new(arms: usize) -> Self {
         Self {
-            index: Index::with_capacity(arms),
+            sampler: Sampler::with_capacity(arms),
             live: false,
             count: 1,
             most_asked: 1,
             budget: REBUILD * arms as f64,
             allowance: 0.0,
-            patience: REBUILD,
+            backoff: REBUILD,
             served: 0,
             hint: Odds::from_logit(0.0),
         }
@@ -66,19 +66,19 @@ impl Chooser {
         if !self.live {
             return self.best_of_all(arms, rng);
         }
-        let found = self.index.best_above(arms, rng);
+        let found = self.sampler.best_above(arms, rng);
         self.charge_selection();
         match found {
             Found::Winner(arm) => arm,
-            Found::Below(hot) => {
-                let best = self.index.best_below(hot, arms, rng);
+            Found::Below(direct) => {
+                let best = self.sampler.best_below(direct, arms, rng);
                 self.drew_all(arms, best).arm
             }
         }
     }
 
     /// The best `count` draws, best first.
-    pub fn top(&mut self, arms: &[Beta], count: usize, rng: &mut Generator) -> Vec<Drawn> {
+    pub fn top(&mut self, arms: &[Beta], count: usize, rng: &mut Generator) -> Vec<Draw> {
         // An index for more arms serves well for fewer, but not the other way round.
         self.most_asked = self.most_asked.max(count);
         if count > self.count {
@@ -90,17 +90,17 @@ impl Chooser {
             self.rebuild(arms);
         }
         let draws = if self.live {
-            let mut draws = self.index.all_above(arms, rng);
+            let mut draws = self.sampler.all_above(arms, rng);
             self.charge_selection();
             if draws
                 .iter()
-                .filter(|drawn| drawn.value > self.index.bar)
+                .filter(|drawn| drawn.value > self.sampler.threshold_odds)
                 .count()
                 >= count
             {
                 return plain::top(draws, count);
             }
-            self.index.add_below(&mut draws, arms, rng);
+            self.sampler.add_below(&mut draws, arms, rng);
             draws
         } else {
             plain::draws(arms, 0..arms.len(), rng).collect()
@@ -112,7 +112,7 @@ impl Chooser {
 
     #[inline(always)]
     pub fn updated(&mut self, arm: usize, old: Beta, new: Beta, outcome: Outcome) {
-        if self.live && self.index.update(arm, old, new, outcome) {
+        if self.live && self.sampler.update(arm, old, new, outcome) {
             self.budget -= EVALUATION;
         }
     }
@@ -121,8 +121,8 @@ impl Chooser {
         let count = arms.len();
         match change {
             _ if !self.live => {}
-            Change::Added if count <= MAX_ARMS => self.index.admit(count - 1, arms[count - 1]),
-            Change::Removed(arm) => self.index.remove(arm, arms),
+            Change::Added if count <= MAX_ARMS => self.sampler.admit(count - 1, arms[count - 1]),
+            Change::Removed(arm) => self.sampler.remove(arm, arms),
             _ => self.suspend(count),
         }
     }
@@ -134,7 +134,7 @@ impl Chooser {
     }
 
     #[inline]
-    fn drew_all(&mut self, arms: &[Beta], lowest_chosen: Drawn) -> Drawn {
+    fn drew_all(&mut self, arms: &[Beta], lowest_chosen: Draw) -> Draw {
         self.budget -= arms.len() as f64;
         self.hint = lowest_chosen.value;
         lowest_chosen
@@ -143,13 +143,13 @@ impl Chooser {
     /// The expected work of stage 1.
     #[inline]
     fn work(&self) -> f64 {
-        self.index.hot.len() as f64 + HIT * self.index.line.rate()
+        self.sampler.direct.len() as f64 + HIT * self.sampler.process.rate()
     }
 
     #[inline]
     fn charge_selection(&mut self) {
         self.served += 1;
-        self.budget -= (self.work() - self.allowance).max(WEAR);
+        self.budget -= (self.work() - self.allowance).max(STALENESS_COST);
     }
 
     /// Drops the index. The next comes at once if this one lasted long enough to pay for itself.
@@ -165,37 +165,37 @@ impl Chooser {
         let deep = self.count > 1 && 1.5 * HIT * expected_above(self.count, arms.len()) > size;
         self.live = false;
         if !deep && (2..=MAX_ARMS).contains(&arms.len()) {
-            let fallback = tune(&mut self.index, arms, self.count, self.hint.logit());
-            self.hint = self.index.bar;
+            let fallback = tune(&mut self.sampler, arms, self.count, self.hint.logit());
+            self.hint = self.sampler.threshold_odds;
             // A lone hot arm is drawn only when a cold one is hit.
-            let contests = if self.index.hot.len() == 1 {
-                self.index.line.rate().min(1.0)
+            let contests = if self.sampler.direct.len() == 1 {
+                self.sampler.process.rate().min(1.0)
             } else {
                 1.0
             };
             self.live = self.work() + 3.0 * contests + fallback * (2.0 * size + EVALUATION) < size;
         }
         if self.live {
-            self.allowance = (1.0 - WEAR) * self.work();
-            (self.budget, self.patience, self.served) = (REBUILD * (size + 8.0), REBUILD, 0);
+            self.allowance = (1.0 - STALENESS_COST) * self.work();
+            (self.budget, self.backoff, self.served) = (REBUILD * (size + 8.0), REBUILD, 0);
         } else {
-            self.patience = MAX_PATIENCE.min(2.0 * self.patience);
-            self.budget = self.patience * size;
+            self.backoff = MAX_BACKOFF.min(2.0 * self.backoff);
+            self.budget = self.backoff * size;
         }
     }
 
     /// The index, if it is in use.
     #[cfg(test)]
-    pub fn index(&self) -> Option<&Index> {
-        self.live.then_some(&self.index)
+    pub fn sampler(&self) -> Option<&Sampler> {
+        self.live.then_some(&self.sampler)
     }
 
     /// Uses an index at this threshold from now on, however poor it is.
     #[cfg(test)]
-    pub fn force(&mut self, arms: &[Beta], logit: f64) -> &mut Index {
-        self.index.survey(arms, logit, |_, _| {});
-        self.index.sort(arms);
+    pub fn force(&mut self, arms: &[Beta], logit: f64) -> &mut Sampler {
+        self.sampler.evaluate_densities(arms, logit, |_, _| {});
+        self.sampler.partition(arms);
         (self.live, self.count, self.budget) = (true, usize::MAX, f64::INFINITY);
-        &mut self.index
+        &mut self.sampler
     }
 }

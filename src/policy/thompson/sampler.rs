@@ -1,18 +1,18 @@
 //! Sorts the arms into hot and cold at a threshold, and keeps that true as they change.
 //!
-//! A *cold* arm seldom draws above the threshold. It owns enough of the [`Line`] to be hit at
+//! A *cold* arm seldom draws above the threshold. It owns enough of the [`PoissonProcess`] to be hit at
 //! least as often as the mass of its [`Envelope`]. Every other arm is *hot*, and is simply drawn.
 //! The threshold and the split only set the cost: `draw.rs` is exact for any.
 
 use super::envelope::Envelope;
-use super::line::Line;
+use super::poisson::PoissonProcess;
 use crate::math::{Beta, Odds, Point};
 use crate::policy::Outcome;
 
 /// An arm with more envelope mass than this is cheaper to draw.
-pub(super) const HOT_MASS: f64 = 0.35;
+pub(super) const MAX_THINNED_MASS: f64 = 0.35;
 /// A hot arm cools at this mass. The gap keeps it from going back and forth.
-const COOL_MASS: f64 = 0.25;
+const RETURN_MASS: f64 = 0.25;
 /// A density below this may have lost digits, and is not carried forward.
 const UNDERFLOW: f64 = 1e-200;
 /// Far more hits than a useful index meets in one selection.
@@ -20,52 +20,57 @@ const HITS: usize = 256;
 
 /// What the index knows of one position.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Entry {
+pub(super) struct ArmState {
     /// The density at the threshold.
     pub density: f64,
     /// The chance of being hit.
-    pub cover: f64,
+    pub hit_probability: f64,
     /// Slots belong to the position, and pass to whichever arm comes to hold it.
     pub slots: u32,
-    pub hot: bool,
+    pub direct: bool,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Index {
+pub(super) struct Sampler {
     pub threshold: Point,
     /// The threshold, as draws are compared with it.
-    pub bar: Odds,
+    pub threshold_odds: Odds,
     /// Longer than the list of arms after a removal.
-    pub entries: Vec<Entry>,
-    pub hot: Vec<u32>,
-    pub line: Line,
+    pub states: Vec<ArmState>,
+    pub direct: Vec<u32>,
+    pub process: PoissonProcess,
     /// Scratch space for a selection.
     pub hits: Vec<u32>,
 }
 
-impl Index {
+impl Sampler {
     /// An empty index that can be built for `arms` arms without allocating.
     pub fn with_capacity(arms: usize) -> Self {
-        let mut line = Line::default();
-        line.reserve(arms);
+        let mut process = PoissonProcess::default();
+        process.reserve(arms);
         Self {
             threshold: Point::from_logit(0.0),
-            bar: Odds::LEAST,
-            entries: Vec::with_capacity(arms),
-            hot: Vec::with_capacity(arms),
-            line,
+            threshold_odds: Odds::LEAST,
+            states: Vec::with_capacity(arms),
+            direct: Vec::with_capacity(arms),
+            process,
             hits: Vec::with_capacity(HITS),
         }
     }
 
     /// Moves the threshold and takes every density there, showing each arm to `visit` with the log
     /// of its density over its peak. [`Self::sort`] must follow.
-    pub fn survey(&mut self, arms: &[Beta], logit: f64, mut visit: impl FnMut(&Envelope, f64)) {
+    pub fn evaluate_densities(
+        &mut self,
+        arms: &[Beta],
+        logit: f64,
+        mut visit: impl FnMut(&Envelope, f64),
+    ) {
         self.threshold = Point::from_logit(logit);
-        self.bar = Odds::from_logit(logit);
+        self.threshold_odds = Odds::from_logit(logit);
         let threshold = &self.threshold;
-        self.entries.clear();
-        self.entries.extend(arms.iter().map(|&shapes| {
+        self.states.clear();
+        self.states.extend(arms.iter().map(|&shapes| {
             let ln_relative = shapes.ln_relative(threshold);
             let density = shapes.peak() * ln_relative.exp();
             visit(
@@ -76,22 +81,25 @@ impl Index {
                 },
                 ln_relative,
             );
-            Entry {
+            ArmState {
                 density,
-                ..Entry::default()
+                ..ArmState::default()
             }
         }));
     }
 
     /// Sorts freshly surveyed arms into hot and cold.
-    pub fn sort(&mut self, arms: &[Beta]) {
+    pub fn partition(&mut self, arms: &[Beta]) {
         let masses = arms
             .iter()
             .enumerate()
             .map(|(arm, &shapes)| self.envelope(arm, shapes).mass_above());
-        let total = masses.filter(|&mass| mass <= HOT_MASS).map(rate_for).sum();
-        self.line.reset(arms.len(), total);
-        self.hot.clear();
+        let total = masses
+            .filter(|&mass| mass <= MAX_THINNED_MASS)
+            .map(rate_for)
+            .sum();
+        self.process.reset(arms.len(), total);
+        self.direct.clear();
         for (arm, &shapes) in arms.iter().enumerate() {
             self.place(arm, shapes);
         }
@@ -99,7 +107,7 @@ impl Index {
 
     #[inline]
     pub fn envelope(&self, arm: usize, shapes: Beta) -> Envelope<'_> {
-        let density = self.entries[arm].density;
+        let density = self.states[arm].density;
         Envelope {
             shapes,
             threshold: &self.threshold,
@@ -111,20 +119,20 @@ impl Index {
     /// for the cheap update.
     #[inline(always)]
     pub fn update(&mut self, arm: usize, old: Beta, new: Beta, outcome: Outcome) -> bool {
-        let (at, entry) = (&self.threshold, &mut self.entries[arm]);
+        let (at, state) = (&self.threshold, &mut self.states[arm]);
         let (won, lost) = (outcome.successes, outcome.failures);
-        let far = entry.density < UNDERFLOW;
+        let far = state.density < UNDERFLOW;
         if won * lost == 0.0 && won + lost == 1.0 && !far {
             // Bayes' rule: times the result's chance at the threshold, over its chance on average.
-            entry.density *=
+            state.density *=
                 old.total() * (won * at.p + lost * at.q) / (won * old.alpha + lost * old.beta);
         } else {
-            entry.density = new.density(at);
+            state.density = new.density(at);
         }
-        let misplaced = if entry.hot {
-            entry.density < COOL_MASS * new.decay(at)
+        let misplaced = if state.direct {
+            state.density < RETURN_MASS * new.decay(at)
         } else {
-            entry.density >= entry.cover * new.decay(at)
+            state.density >= state.hit_probability * new.decay(at)
         };
         if misplaced {
             self.place(arm, new);
@@ -134,18 +142,19 @@ impl Index {
 
     /// Takes in the arm that has just come to this position.
     pub fn admit(&mut self, arm: usize, shapes: Beta) {
-        if arm == self.entries.len() {
-            self.entries.push(Entry::default());
+        if arm == self.states.len() {
+            self.states.push(ArmState::default());
         }
-        self.entries[arm].density = shapes.density(&self.threshold);
+        self.states[arm].density = shapes.density(&self.threshold);
         self.place(arm, shapes);
     }
 
     /// Follows a `swap_remove` of `arm`, which has left these `arms`.
     pub fn remove(&mut self, arm: usize, arms: &[Beta]) {
-        self.entries[arm].hot = false;
-        self.entries[arms.len()].hot = false;
-        self.hot.retain(|&hot| self.entries[hot as usize].hot);
+        self.states[arm].direct = false;
+        self.states[arms.len()].direct = false;
+        self.direct
+            .retain(|&direct| self.states[direct as usize].direct);
         if let Some(moved) = arms.get(arm) {
             self.admit(arm, *moved);
         }
@@ -155,23 +164,24 @@ impl Index {
     #[inline(never)]
     fn place(&mut self, arm: usize, shapes: Beta) {
         let mass = self.envelope(arm, shapes).mass_above();
-        let entry = &mut self.entries[arm];
-        let was_hot = entry.hot;
-        entry.hot = true;
-        if mass <= HOT_MASS
-            && let Some(slots) = self.line.grant(arm, entry.slots, rate_for(mass))
+        let state = &mut self.states[arm];
+        let was_direct = state.direct;
+        state.direct = true;
+        if mass <= MAX_THINNED_MASS
+            && let Some(slots) = self.process.grant(arm, state.slots, rate_for(mass))
         {
-            (entry.slots, entry.cover, entry.hot) = (slots, self.line.cover(slots), false);
+            (state.slots, state.hit_probability, state.direct) =
+                (slots, self.process.hit_probability(slots), false);
         }
-        match (was_hot, entry.hot) {
-            (false, true) => self.hot.push(arm as u32),
-            (true, false) => self.hot.retain(|&hot| hot as usize != arm),
+        match (was_direct, state.direct) {
+            (false, true) => self.direct.push(arm as u32),
+            (true, false) => self.direct.retain(|&direct| direct as usize != arm),
             _ => {}
         }
     }
 }
 
-/// At least −ln(1 − mass), for a mass up to [`HOT_MASS`].
+/// At least −ln(1 − mass), for a mass up to [`MAX_THINNED_MASS`].
 pub(super) const fn rate_for(mass: f64) -> f64 {
     mass * (1.0 + 0.75 * mass)
 }
