@@ -4,14 +4,18 @@
 //! answer, to about nine decimal places. [`Bandit::report`](crate::Bandit::report) gathers them
 //! in a table, and one arm's density, CDF and quantiles are methods of
 //! [`Posterior`](crate::Posterior).
+//!
+//! [`evaluate`] estimates from a log what another policy would have earned.
 
 mod ab;
 mod compare;
 mod fit;
+mod logs;
 mod marginal;
 mod report;
 mod sweep;
 
 pub use ab::{AbTest, ab_test};
 pub use compare::{Standing, compare};
+pub use logs::{Evaluation, Logged, evaluate};
 pub use report::{ArmReport, Report};

@@ -1,8 +1,9 @@
-//! Posterior analysis against reference values, closed forms and its own laws.
+//! Posterior analysis and the evaluation of logs, against references, closed forms and their laws.
 
 mod ab;
 mod closed_forms;
 mod fit;
+mod logs;
 mod properties;
 mod reference;
 mod report;

@@ -1,0 +1,181 @@
+//! How often the interval covers the truth, and how wide it is. `--nocapture` prints the figures.
+
+use multiarm::Generator;
+use multiarm::analysis::{Logged, evaluate};
+use multiarm::rand::{RngExt, SeedableRng};
+use rand_distr::LogNormal;
+
+use super::worlds::{ARMS, Row, World};
+
+const FEW_RUNS: u64 = 150;
+#[cfg(feature = "experiment")]
+const MANY_RUNS: u64 = 2_000;
+
+const NEW_POLICIES: [(&str, [f64; ARMS]); 3] = [
+    ("uniform", [1.0 / 3.0; ARMS]),
+    ("first arm", [1.0, 0.0, 0.0]),
+    ("last arm", [0.0, 0.0, 1.0]),
+];
+
+/// The half-width of the normal interval of the self-normalised estimate.
+fn normal_margin(log: &[Row], policy: [f64; ARMS], value: f64) -> f64 {
+    let (mut total, mut squares) = (0.0, 0.0);
+    for row in log {
+        let weight = policy[row.arm] / row.probability;
+        total += weight;
+        squares += (weight * (row.reward - value)).powi(2);
+    }
+    1.96 * squares.sqrt() / total
+}
+
+/// What became of one new policy, over many logs of one world.
+#[derive(Default)]
+struct Tally {
+    name: String,
+    covered: u64,
+    covered_by_normal: u64,
+    /// The width over the normal interval's, in each log that is rich: it has 2,000 effective plays
+    /// or more, and none untried.
+    widths: Vec<f64>,
+}
+
+/// Evaluates each new policy on many logs, in which a success earns `worth` on average.
+fn tally(world: World, worth: f64, logs: impl Iterator<Item = Vec<Row>>) -> [Tally; 3] {
+    let mut tallies = NEW_POLICIES.map(|(policy, _)| Tally {
+        name: format!("{world:?}, {policy}"),
+        ..Tally::default()
+    });
+    for log in logs {
+        for ((_, policy), tally) in NEW_POLICIES.into_iter().zip(&mut tallies) {
+            let logged = |row: &Row| Logged::new(row.reward, row.probability, policy[row.arm]);
+            let estimate = evaluate(log.iter().map(logged)).unwrap();
+            let ((low, high), truth) = (estimate.interval, worth * world.value(policy));
+            let margin = normal_margin(&log, policy, estimate.value);
+            tally.covered += u64::from(low <= truth && truth <= high);
+            tally.covered_by_normal += u64::from((estimate.value - truth).abs() <= margin);
+            if estimate.effective_plays >= 2_000.0 && estimate.untried == 0.0 {
+                tally.widths.push((high - low) / (2.0 * margin));
+            }
+        }
+    }
+    tallies
+}
+
+/// Together, the cases must cover the truth in 93% of runs. Each alone may fall short of 95% by
+/// four standard errors, which with 2,000 runs is 93% too.
+fn check(logger: &str, runs: u64, tallies: Vec<Tally>) {
+    let share = |count: u64| count as f64 / runs as f64;
+    let least = 0.95 - 4.0 * (0.95 * 0.05 / runs as f64).sqrt();
+    let overall = share(tallies.iter().map(|tally| tally.covered).sum()) / tallies.len() as f64;
+    let mut widths = Vec::new();
+    for mut tally in tallies {
+        let figures = format!(
+            "{logger}, {}: covers {:.3}, and the normal interval {:.3}; median width {:.2?} in {} rich logs",
+            tally.name,
+            share(tally.covered),
+            share(tally.covered_by_normal),
+            median(&mut tally.widths),
+            tally.widths.len(),
+        );
+        println!("{figures}");
+        assert!(share(tally.covered) >= least, "{figures}");
+        if tally.widths.len() >= 30 {
+            assert!(median(&mut tally.widths) <= Some(1.5), "{figures}");
+        }
+        widths.extend(tally.widths);
+    }
+    let narrow = widths.iter().filter(|&&width| width <= 1.5).count() as f64 / widths.len() as f64;
+    let width = median(&mut widths).unwrap();
+    println!(
+        "{logger}: covers {overall:.3}; median width {width:.2}, and at most 1.5 in {narrow:.3}"
+    );
+    assert!(overall >= 0.93 && width <= 1.5);
+}
+
+fn median(values: &mut [f64]) -> Option<f64> {
+    values.sort_by(f64::total_cmp);
+    values.get(values.len() / 2).copied()
+}
+
+fn study_rates(logger: &str, runs: u64, log: fn(&World, u64) -> Vec<Row>) {
+    let mut tallies = Vec::new();
+    for (rate, plays) in [(0.005, 20_000), (0.3, 6_000)] {
+        for drifts in [false, true] {
+            let world = World {
+                rate,
+                drifts,
+                plays,
+            };
+            tallies.extend(tally(world, 1.0, (0..runs).map(|seed| log(&world, seed))));
+        }
+    }
+    check(logger, runs, tallies);
+}
+
+fn study_revenue(runs: u64) {
+    let (median, sigma) = (42.0_f64, 0.8);
+    let orders = LogNormal::new(median.ln(), sigma).unwrap();
+    let world = World {
+        rate: 0.03,
+        drifts: false,
+        plays: 20_000,
+    };
+    let logs = (0..runs).map(|seed| {
+        let mut rng = Generator::seed_from_u64(!seed);
+        let mut log = world.log_of_epsilon_greedy(seed);
+        for row in log.iter_mut().filter(|row| row.reward > 0.0) {
+            row.reward = rng.sample(orders);
+        }
+        log
+    });
+    let mean_order = median * (sigma * sigma / 2.0).exp();
+    check("Revenue", runs, tally(world, mean_order, logs).into());
+}
+
+#[test]
+fn logs_of_thompson_sampling() {
+    study_rates("Thompson", FEW_RUNS, World::log_of_thompson);
+}
+
+#[test]
+fn logs_of_epsilon_greedy() {
+    study_rates("ε-greedy", FEW_RUNS, World::log_of_epsilon_greedy);
+}
+
+#[cfg(feature = "experiment")]
+#[test]
+fn logs_of_an_experiment() {
+    study_rates("Experiment", FEW_RUNS, World::log_of_experiment);
+}
+
+#[test]
+fn logs_of_revenue() {
+    study_revenue(FEW_RUNS);
+}
+
+#[cfg(feature = "experiment")]
+#[test]
+#[ignore = "takes most of a minute; it gives the figures in docs/logs.md"]
+fn full_study() {
+    study_rates("Thompson", MANY_RUNS, World::log_of_thompson);
+    study_rates("ε-greedy", MANY_RUNS, World::log_of_epsilon_greedy);
+    study_rates("Experiment", MANY_RUNS, World::log_of_experiment);
+    study_revenue(MANY_RUNS);
+}
+
+#[test]
+fn short_logs_of_latency() {
+    let latency = LogNormal::new(100.0_f64.ln(), 0.25).unwrap();
+    let truth = 100.0 * (0.25_f64 * 0.25 / 2.0).exp();
+    let mut rng = Generator::seed_from_u64(1);
+    for rows in [1, 2, 3, 5, 10, 30, 100] {
+        let covers = |_: &u64| {
+            let log = (0..rows).map(|_| Logged::new(rng.sample(latency), 0.5, 0.5));
+            let (low, high) = evaluate(log).unwrap().interval;
+            low <= truth && truth <= high
+        };
+        let share = (0..2_000).filter(covers).count() as f64 / 2_000.0;
+        println!("Latency, {rows} rows: covers {share:.3}");
+        assert!(share >= 0.93, "{rows} rows: {share}");
+    }
+}

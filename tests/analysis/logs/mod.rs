@@ -1,0 +1,5 @@
+//! The evaluation of logs.
+
+mod coverage;
+mod estimates;
+mod worlds;
