@@ -6,8 +6,9 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod history;
+#[path = "../common/table.rs"]
+mod table;
 
-use std::fs::File;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -35,9 +36,9 @@ fn run() -> Outcome {
             generate()?
         }
         [path] => {
-            let tests = File::open(path)
+            let tests = std::fs::read(path)
                 .map_err(|error| error.to_string())
-                .and_then(history::read);
+                .and_then(|file| history::read(&file));
             tests.map_err(|problem| format!("{}: {problem}", path.display()))?
         }
         _ => return Err("expected at most one argument, a CSV file".into()),

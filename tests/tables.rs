@@ -1,0 +1,116 @@
+//! How the `replay` and `evaluate_log` examples read their files.
+
+#[path = "../examples/replay/history.rs"]
+mod history;
+#[path = "../examples/evaluate_log/log.rs"]
+mod log;
+#[path = "../examples/common/table.rs"]
+mod table;
+
+use log::Log;
+
+const CLEAN: &str = "test,arm,impressions,clicks\n1,a,2539,49\n1,b,2629,68\n2,a,100,0\n";
+
+#[test]
+fn files_as_people_save_them_read_like_a_clean_one() {
+    for text in [
+        CLEAN.to_owned(),
+        format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")),
+        CLEAN.replace('\n', "\r"),
+        CLEAN.replace(',', " , ").replace('\n', ",\n\n,,,\n"),
+        CLEAN.replace(',', ";"),
+        CLEAN.replace(',', "\t"),
+        CLEAN.replace("2539", "2.539E+03").replace("49", "49.0"),
+        format!("Headline tests,,,\n,,,\n{CLEAN}"),
+        CLEAN.trim_end().to_uppercase(),
+        format!("{CLEAN}1,never shown,0,0\n3,a,0,0\n"),
+        "note,clicks,impressions,arm,test\n\"x,\ny\",49,2539,a,1\n,0,100,a,2\n,\"68\",2629,b,1"
+            .to_owned(),
+    ] {
+        let expected = vec![vec![(49, 2539), (68, 2629)], vec![(0, 100)]];
+        assert_eq!(history::read(text.as_bytes()), Ok(expected), "{text:?}");
+    }
+}
+
+#[test]
+fn a_bad_row_is_reported_with_its_line() {
+    for (row, cause) in [
+        ("2,b,8,10", "10 clicks in 8 impressions"),
+        ("2,b,2.539,49", "impressions is \"2.539\""),
+        ("2,b,2.000,1", "impressions is \"2.000\""),
+        ("2,b,\"2,000\",1", "impressions is \"2,000\""),
+        ("2,b,NaN,1", "impressions is \"NaN\""),
+        ("2,b,2,539,1", "5 cells"),
+        ("2,b,100,-1", "clicks is \"-1\""),
+        ("2,b,100", "clicks is missing"),
+        (",b,100,1", "test is missing"),
+        ("1,b,100,1", "already has an arm \"b\""),
+        ("2,b,18446744073709551615,1", "limit"),
+    ] {
+        for ending in ["\n", "\r\n", "\r"] {
+            let message =
+                history::read(format!("{CLEAN}\n{row}\n").replace('\n', ending).as_bytes())
+                    .unwrap_err();
+            assert!(
+                message.starts_with("line 6: ") && message.contains(cause),
+                "{message}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_file_of_another_kind_is_refused_with_the_cause() {
+    for (bytes, cause) in [
+        (&b""[..], "expected rows of"),
+        (b"test,arm,impressions,clicks\n", "no impressions"),
+        (b"1,a,5,1\n1,b,5,1\n", "line 1: the header needs"),
+        (
+            b"test,arm,clicks,clicks,impressions\n",
+            "one column \"clicks\"",
+        ),
+    ] {
+        assert!(history::read(bytes).unwrap_err().contains(cause), "{cause}");
+    }
+}
+
+const LOG: &str = "arm,reward,probability\ncafé crème,1,0.25\nthé,0,0.75\ncafé crème,12.5,0.5\n";
+
+#[test]
+fn a_log_reads_the_same_from_any_spreadsheet() {
+    let mut expected = Log::default();
+    expected.push("café crème", 1.0, 0.25);
+    expected.push("thé", 0.0, 0.75);
+    expected.push("café crème", 12.5, 0.5);
+
+    let european = LOG.replace(',', ";").replace('.', ",");
+    let unicode_text = format!("\u{feff}{}", LOG.replace(',', "\t"));
+    for file in [
+        LOG.into(),
+        LOG.replace(",1,", ",TRUE,")
+            .replace(",0,", ",FALSE,")
+            .into(),
+        european.clone().into(),
+        // Windows-1252 has these letters where Unicode does.
+        european.chars().map(|letter| letter as u8).collect(),
+        unicode_text
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect::<Vec<u8>>(),
+    ] {
+        let text = String::from_utf8_lossy(&file);
+        assert_eq!(Log::read(&file).as_ref(), Ok(&expected), "{text}");
+    }
+}
+
+#[test]
+fn a_number_that_could_be_read_two_ways_is_refused() {
+    for file in [
+        "arm;reward;probability\na;1.234;0,5\nb;0;0,5\n",
+        "arm;reward;probability\na;1.234,5;0,5\nb;0;0,5\n",
+        "arm,reward,probability\na,\"1,234\",0.5\nb,0,0.5\n",
+    ] {
+        let message = Log::read(file.as_bytes()).unwrap_err();
+        assert!(message.starts_with("line 2: "), "{message}");
+    }
+}
