@@ -53,9 +53,36 @@ fn arms_are_added_and_filtered_by_any_form_of_their_name() {
 }
 
 #[test]
-fn a_code_is_not_passed_off_as_the_arm() {
-    let message = Bandit::new(['a', 'a']).unwrap_err().to_string();
-    assert!(message.contains("of type char and number 97"), "{message}");
+fn only_plain_strings_and_integers_are_quoted() {
+    #[derive(Clone, PartialEq, Eq, Hash)]
+    struct Secret<T>(T);
+
+    fn twice<A: Clone + Eq + std::hash::Hash>(arm: A) -> String {
+        match Bandit::new([arm.clone(), arm]).err() {
+            Some(multiarm::Error::DuplicateArm { arm }) => arm,
+            other => panic!("{other:?}"),
+        }
+    }
+
+    for text in [
+        twice("7734"),
+        twice(String::from("7734")),
+        twice(Arc::<str>::from("7734")),
+        twice(std::borrow::Cow::from("7734")),
+    ] {
+        assert_eq!(text, "\"7734\"");
+    }
+    assert_eq!(twice(u128::MAX), u128::MAX.to_string());
+    assert_eq!(twice(&-5_i8), "-5");
+    for hidden in [
+        twice(Secret("7734")),
+        twice(Secret(7734)),
+        twice(Arc::new(Secret(String::from("7734")))),
+        twice(Some(7734)),
+        twice('\u{1e36}'),
+    ] {
+        assert!(hidden.starts_with("of type ") && !hidden.contains("7734"));
+    }
 }
 
 #[test]
