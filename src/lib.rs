@@ -24,6 +24,9 @@
 //!
 //! The guides are in the package's `docs` folder.
 
+// Lets a built-in policy be written exactly as a user would write it.
+extern crate self as multiarm;
+
 pub mod analysis;
 mod bandit;
 pub mod contextual;
@@ -31,6 +34,7 @@ mod error;
 #[cfg(feature = "experiment")]
 pub mod experiment;
 mod math;
+mod moments;
 #[cfg(feature = "plot")]
 pub mod plot;
 pub mod policy;
@@ -38,19 +42,22 @@ mod posterior;
 mod prior;
 mod reward;
 mod rng;
+mod scale;
 pub mod sim;
+mod sums;
 mod text;
 
 #[cfg(feature = "serde")]
 pub use bandit::Snapshot;
-pub use bandit::{ArmRef, Bandit, Builder, IntoArm};
+pub use bandit::{ArmRef, Bandit, Builder, Decision, IntoArm, Iter, Play, SharedBandit};
 pub use error::Error;
 pub use posterior::Posterior;
 pub use prior::Prior;
 /// The version of `rand` that [`Generator`] belongs to.
 pub use rand;
-pub use reward::{Reward, RewardScale};
+pub use reward::Reward;
 pub use rng::Generator;
+pub use scale::RewardScale;
 
 #[cfg(doctest)]
 mod guides {

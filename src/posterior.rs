@@ -1,32 +1,51 @@
 //! What is believed about a rate after some plays.
 
+use rand::Rng;
+use rand::distr::Distribution;
+
 use crate::error::{Error, require};
+use crate::moments::Moments;
 use crate::prior::Prior;
+use crate::sums::Sums;
 
 /// Well below 2⁵³, so that an `f64` holds every whole count exactly.
 const MAX_PLAYS: u64 = 1_000_000_000_000_000;
 
-/// An arm's prior and counts, which together give a Beta belief about its rate.
+/// A low variance raises α + β no further than this, beyond which rounding would decide it.
+const MAX_CONCENTRATION: f64 = 1e12;
+
+/// An arm's prior and results, which together give a Beta belief about its mean reward.
+///
+/// For yes/no rewards the shapes are the prior's plus the counts. Fractional rewards vary less than
+/// a coin with the same mean, so they give a narrower Beta: the one with the mean and variance of
+/// the Bayesian bootstrap, with the prior taken as α rewards of 1 and β of 0.
 ///
 /// ```
-/// use multiarm::{Posterior, Prior};
+/// use multiarm::rand::{RngExt, SeedableRng};
+/// use multiarm::{Generator, Posterior, Prior};
 ///
 /// let posterior = Posterior::new(Prior::default(), 46.0, 338.0)?;
 /// assert_eq!((posterior.alpha(), posterior.beta()), (47.0, 339.0));
-/// let (low, high) = posterior.interval(0.95)?;
-/// assert!(low < posterior.mean() && posterior.mean() < high);
+/// let (low, high) = posterior.interval(0.999)?;
+/// let draw = Generator::seed_from_u64(1).sample(posterior);
+/// assert!(low < draw && draw < high);
 /// # Ok::<(), multiarm::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(into = "Stored", try_from = "Stored")
+)]
 pub struct Posterior {
-    prior: Prior,
-    successes: f64,
-    failures: f64,
+    pub(crate) prior: Prior,
+    pub(crate) sums: Sums,
     plays: u64,
 }
 
 impl Posterior {
-    /// The belief that `prior` becomes after these results, which may be fractional.
+    /// The belief that `prior` becomes after these yes/no results. The counts may be weighted, and
+    /// so need not be whole.
     ///
     /// # Errors
     /// If a count is negative or NaN, or the two come to more than 1e15.
@@ -35,29 +54,67 @@ impl Posterior {
             let ok = (0.0..=MAX_PLAYS as f64).contains(&count);
             require(ok, name, count, "from 0 to 1e15")?;
         }
-        let plays = (successes + failures).round() as u64;
-        let mut posterior = Self::from(prior);
-        posterior.check_room(plays.into())?;
-        posterior.add(successes, failures, plays);
-        Ok(posterior)
+        let sums = Sums::yes_no(successes, failures);
+        Self::with_plays(prior, sums, sums.count().round() as u64)
     }
 
-    /// The shape α: the prior's, plus the successes.
+    /// The belief that `prior` becomes after `plays` rewards from 0 to 1 with these sums.
+    ///
+    /// ```
+    /// use multiarm::{Posterior, Prior};
+    ///
+    /// let four_halves = Posterior::from_sums(Prior::default(), 4, 2.0, 1.0)?;
+    /// assert!((four_halves.alpha() - 10.0).abs() < 1e-9);
+    /// # Ok::<(), multiarm::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If no such rewards have these sums, or there are more than 1e15.
+    pub fn from_sums(
+        prior: Prior,
+        plays: u64,
+        sum: f64,
+        sum_of_squares: f64,
+    ) -> Result<Self, Error> {
+        let sums = Moments::new(plays, sum, sum_of_squares)?.unit_sums()?;
+        Self::with_plays(prior, sums, plays)
+    }
+
+    fn with_plays(prior: Prior, sums: Sums, plays: u64) -> Result<Self, Error> {
+        Self::from(prior).check_room(plays.into())?;
+        Ok(Self { prior, sums, plays })
+    }
+
+    /// The shape α. For yes/no rewards it is the prior's, plus the successes.
     #[inline]
     pub fn alpha(&self) -> f64 {
-        self.prior.alpha() + self.successes
+        self.with_prior().successes * self.concentration()
     }
 
-    /// The shape β: the prior's, plus the failures.
+    /// The shape β. For yes/no rewards it is the prior's, plus the failures.
     #[inline]
     pub fn beta(&self) -> f64 {
-        self.prior.beta() + self.failures
+        self.with_prior().failures * self.concentration()
     }
 
-    /// The expected rate, α / (α + β).
+    /// The expected reward, α / (α + β).
     #[inline]
     pub fn mean(&self) -> f64 {
-        self.alpha() / (self.alpha() + self.beta())
+        self.with_prior().mean()
+    }
+
+    /// The variance of the belief about the mean reward.
+    pub fn variance(&self) -> f64 {
+        let (alpha, beta) = (self.alpha(), self.beta());
+        let total = alpha + beta;
+        alpha * beta / (total * total * (total + 1.0))
+    }
+
+    /// How noisy the rewards are beside yes/no rewards with the same mean: exactly 1 for those,
+    /// and near 0 for steady amounts. One play tells as much as 1 / dispersion yes/no plays.
+    #[inline]
+    pub fn dispersion(&self) -> f64 {
+        1.0 / self.concentration()
     }
 
     /// The belief before any play.
@@ -65,22 +122,47 @@ impl Posterior {
         self.prior
     }
 
-    /// The sum of the rewards. It fades under a half-life.
+    /// The sum of the rewards. A half-life fades it, and a detected change cuts it back.
     #[inline]
     pub fn successes(&self) -> f64 {
-        self.successes
+        self.sums.successes
     }
 
-    /// The sum of 1 − reward. It fades under a half-life.
+    /// The sum of 1 − reward. A half-life fades it, and a detected change cuts it back.
     #[inline]
     pub fn failures(&self) -> f64 {
-        self.failures
+        self.sums.failures
     }
 
-    /// How many results the arm has ever had. It never fades.
+    /// How many results the arm has ever had. It never falls.
     #[inline]
     pub fn plays(&self) -> u64 {
         self.plays
+    }
+
+    #[inline]
+    fn with_prior(&self) -> Sums {
+        Sums {
+            successes: self.prior.alpha() + self.sums.successes,
+            failures: self.prior.beta() + self.sums.failures,
+            products: self.sums.products,
+        }
+    }
+
+    /// α + β over the number n of rewards, the prior's included.
+    ///
+    /// If those have mean m and variance d × m(1 − m), the Bayesian bootstrap gives their mean the
+    /// variance d × m(1 − m) / (n + 1). A Beta with mean m has m(1 − m) / (α + β + 1). The two
+    /// agree when α + β = (n + 1) / d − 1.
+    #[inline]
+    fn concentration(&self) -> f64 {
+        if self.sums.products == 0.0 {
+            return 1.0;
+        }
+        let all = self.with_prior();
+        let count = all.count();
+        let total = (count + 1.0) / all.dispersion() - 1.0;
+        (total.min(MAX_CONCENTRATION) / count).max(1.0)
     }
 
     /// Checks that `more` plays would stay within the limit.
@@ -95,17 +177,9 @@ impl Posterior {
 
     /// Adds results that have passed [`Self::check_room`].
     #[inline]
-    pub(crate) fn add(&mut self, successes: f64, failures: f64, plays: u64) {
-        self.successes += successes;
-        self.failures += failures;
+    pub(crate) fn add(&mut self, sums: Sums, plays: u64) {
+        self.sums += sums;
         self.plays += plays;
-    }
-
-    /// Keeps the share `kept` of the evidence.
-    #[inline]
-    pub(crate) fn fade(&mut self, kept: f64) {
-        self.successes *= kept;
-        self.failures *= kept;
     }
 }
 
@@ -113,10 +187,17 @@ impl From<Prior> for Posterior {
     fn from(prior: Prior) -> Self {
         Self {
             prior,
-            successes: 0.0,
-            failures: 0.0,
+            sums: Sums::default(),
             plays: 0,
         }
+    }
+}
+
+/// Draws a mean reward, from 0 to 1.
+impl Distribution<f64> for Posterior {
+    fn sample<R: Rng + ?Sized>(&self, rng: &mut R) -> f64 {
+        let beta = rand_distr::Beta::new(self.alpha(), self.beta());
+        beta.expect("shapes are positive").sample(rng)
     }
 }
 
@@ -128,4 +209,45 @@ pub(crate) fn failures_among(successes: u64, plays: u64) -> Result<u64, Error> {
     }
     let failures = plays.checked_sub(successes);
     failures.ok_or(Error::MoreSuccessesThanPlays { successes, plays })
+}
+
+/// A posterior as serde sees it. Snapshots hold this form, so it must not change.
+#[cfg(feature = "serde")]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(rename = "Posterior", deny_unknown_fields)]
+pub(crate) struct Stored {
+    pub prior: (f64, f64),
+    pub plays: u64,
+    pub successes: f64,
+    pub failures: f64,
+    pub products: f64,
+}
+
+#[cfg(feature = "serde")]
+impl From<Posterior> for Stored {
+    fn from(Posterior { prior, sums, plays }: Posterior) -> Self {
+        Self {
+            prior: (prior.alpha(), prior.beta()),
+            plays,
+            successes: sums.successes,
+            failures: sums.failures,
+            products: sums.products,
+        }
+    }
+}
+
+#[cfg(feature = "serde")]
+impl TryFrom<Stored> for Posterior {
+    type Error = Error;
+
+    fn try_from(read: Stored) -> Result<Self, Error> {
+        let sums = Sums {
+            successes: read.successes,
+            failures: read.failures,
+            products: read.products,
+        };
+        // `new` rounds weighted counts to the nearest number of plays.
+        sums.check(read.plays as f64 + 0.5)?;
+        Self::with_plays(Prior::new(read.prior.0, read.prior.1)?, sums, read.plays)
+    }
 }

@@ -20,6 +20,11 @@ pub(crate) const SHAPES: RangeInclusive<f64> = 0.01..=1e12;
 /// # Ok::<(), multiarm::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(try_from = "Unchecked")
+)]
 pub struct Prior {
     alpha: f64,
     beta: f64,
@@ -56,6 +61,15 @@ impl Prior {
         Ok(Self { alpha, beta })
     }
 
+    /// The nearest prior to Beta(`alpha`, `beta`) whose shapes are allowed.
+    pub(crate) fn clamped(alpha: f64, beta: f64) -> Self {
+        let allowed = |shape: f64| shape.clamp(*SHAPES.start(), *SHAPES.end());
+        Self {
+            alpha: allowed(alpha),
+            beta: allowed(beta),
+        }
+    }
+
     /// The shape α.
     #[inline]
     pub fn alpha(&self) -> f64 {
@@ -80,5 +94,22 @@ impl Default for Prior {
             alpha: 1.0,
             beta: 1.0,
         }
+    }
+}
+
+#[cfg(feature = "serde")]
+#[derive(serde::Deserialize)]
+#[serde(rename = "Prior", deny_unknown_fields)]
+struct Unchecked {
+    alpha: f64,
+    beta: f64,
+}
+
+#[cfg(feature = "serde")]
+impl TryFrom<Unchecked> for Prior {
+    type Error = Error;
+
+    fn try_from(read: Unchecked) -> Result<Self, Error> {
+        Self::new(read.alpha, read.beta)
     }
 }

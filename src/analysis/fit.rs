@@ -39,8 +39,7 @@ impl Prior {
             let firmest = (successes + failures) / count * (count / 2.0).sqrt();
             history.maximise((successes / failures).ln(), firmest.min(*SHAPES.end()))
         };
-        let allowed = |shape: f64| shape.clamp(*SHAPES.start(), *SHAPES.end());
-        Self::new(allowed(alpha), allowed(beta))
+        Ok(Self::clamped(alpha, beta))
     }
 }
 

@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::compare::compare;
 use crate::posterior::Posterior;
+use crate::scale::RewardScale;
 use crate::text::{grouped, one_line, write_table};
 
 /// Where each arm of a bandit stands, as plain data that displays as a table.
@@ -25,6 +26,9 @@ use crate::text::{grouped, one_line, write_table};
 pub struct Report<A> {
     /// One row for each arm, in the bandit's order.
     pub arms: Vec<ArmReport<A>>,
+    /// The bandit's scale. If it has one, rates, intervals and losses are in its units.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
+    pub scale: Option<RewardScale>,
 }
 
 /// One row of a [`Report`].
@@ -36,54 +40,71 @@ pub struct ArmReport<A> {
     pub arm: A,
     /// How many results it has had.
     pub plays: u64,
-    /// Its estimated rate: the posterior mean.
+    /// Its estimated rate, or amount for each play: the posterior mean.
     pub rate: f64,
-    /// The 95% credible interval of its rate, with equal tails.
+    /// The 95% credible interval of its rate, with equal tails and the lower end first.
     pub interval: (f64, f64),
-    /// The probability that its rate is the highest.
+    /// The probability that its rate is the best.
     pub prob_best: f64,
     /// The reward per play expected to be lost by keeping it instead of the true best.
     pub expected_loss: f64,
 }
 
 impl<A> Report<A> {
-    pub(crate) fn new(arms: impl Iterator<Item = A>, posteriors: &[Posterior]) -> Self {
+    pub(crate) fn new(
+        arms: impl Iterator<Item = A>,
+        posteriors: &[Posterior],
+        scale: Option<RewardScale>,
+    ) -> Self {
+        let units = scale.unwrap_or(RewardScale::UNIT);
         let rows = arms.zip(posteriors).zip(compare(posteriors));
-        let arms = rows.map(|((arm, posterior), standing)| ArmReport {
-            arm,
-            plays: posterior.plays(),
-            rate: posterior.mean(),
-            interval: posterior.between_tails(0.025),
-            prob_best: standing.prob_best,
-            expected_loss: standing.expected_loss,
+        let arms = rows.map(|((arm, posterior), standing)| {
+            let (worse, better) = posterior.between_tails(0.025);
+            let (worse, better) = (units.amount(worse), units.amount(better));
+            ArmReport {
+                arm,
+                plays: posterior.plays(),
+                rate: units.amount(posterior.mean()),
+                interval: (worse.min(better), worse.max(better)),
+                prob_best: standing.prob_best,
+                expected_loss: standing.expected_loss * units.range(),
+            }
         });
         Self {
             arms: arms.collect(),
+            scale,
         }
     }
 
     /// The arm to keep if you stopped now: the one of least expected loss, or `None` if several
     /// tie for that.
     pub fn leader(&self) -> Option<&ArmReport<A>> {
-        let best = self.arms.iter().max_by(|a, b| a.rate.total_cmp(&b.rate))?;
+        let direction = self.scale.map_or(1.0, |scale| scale.best() - scale.worst());
+        let merit = |row: &ArmReport<A>| row.rate * direction.signum();
+        let best = self
+            .arms
+            .iter()
+            .max_by(|a, b| merit(a).total_cmp(&merit(b)))?;
         (self.arms.iter().filter(|row| row.rate == best.rate).count() == 1).then_some(best)
     }
 }
 
 impl<A: fmt::Display> fmt::Display for Report<A> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (rate, factor, unit, least_digits, most_digits) = match self.scale {
+            None => ("rate", 100.0, "%", 2.0, 8.0),
+            Some(_) => ("mean", 1.0, "", 0.0, 15.0),
+        };
         // Enough decimals to show the narrowest interval's width to two digits.
-        let narrowest = self
-            .arms
-            .iter()
-            .map(|row| row.interval.1 - row.interval.0)
-            .fold(1.0, f64::min);
-        let digits = (-narrowest.log10() - 1.0).ceil().clamp(2.0, 8.0) as usize;
-        let percent = |value: f64| format!("{:.digits$}%", 100.0 * value);
+        let widths = self.arms.iter().map(|row| row.interval.1 - row.interval.0);
+        let narrowest = factor * widths.fold(f64::INFINITY, f64::min);
+        let digits = (1.0 - narrowest.log10()).ceil();
+        let digits = digits.clamp(least_digits, most_digits) as usize;
+        let figure = |value: f64| format!("{:.digits$}{unit}", factor * value);
         let header = [
             "arm",
             "plays",
-            "rate",
+            rate,
             "95% interval",
             "P(best)",
             "expected loss",
@@ -92,10 +113,10 @@ impl<A: fmt::Display> fmt::Display for Report<A> {
             [
                 one_line(&row.arm),
                 grouped(row.plays),
-                percent(row.rate),
-                format!("{} to {}", percent(row.interval.0), percent(row.interval.1)),
+                figure(row.rate),
+                format!("{} to {}", figure(row.interval.0), figure(row.interval.1)),
                 chance(row.prob_best),
-                percent(row.expected_loss),
+                figure(row.expected_loss),
             ]
         });
         write_table(f, header, rows)

@@ -3,11 +3,13 @@
 use std::fmt;
 use std::hash::Hash;
 
-use super::fade::Fade;
+use super::agent::{Agent, Fade};
 use super::state::Bandit;
+use super::table::ArmTable;
 use crate::error::Error;
 use crate::policy::{Policy, Thompson};
 use crate::prior::Prior;
+use crate::scale::RewardScale;
 
 /// The settings of a [`Bandit`] that is about to be built.
 ///
@@ -26,6 +28,7 @@ pub struct Builder<A> {
     arms: Vec<A>,
     policy: Box<dyn Policy>,
     prior: Prior,
+    scale: Option<RewardScale>,
     half_life: Option<u64>,
     seed: Option<u64>,
 }
@@ -45,6 +48,7 @@ impl<A: Clone + Eq + Hash> Bandit<A> {
             arms: arms.into_iter().collect(),
             policy: Thompson::new().into(),
             prior: Prior::default(),
+            scale: None,
             half_life: None,
             seed: None,
         }
@@ -64,14 +68,36 @@ impl<A: Clone + Eq + Hash> Builder<A> {
         self
     }
 
-    /// Makes all evidence fade toward the prior, halving every `updates` updates, for rates that
-    /// drift.
+    /// Makes rewards amounts, such as money or milliseconds, and reports in the same units.
     ///
-    /// It fades in steps of a sixteenth of the half-life, each of which visits every arm. A call
-    /// of [`record`](Bandit::record) first lets one update's time pass for each selection since the
-    /// last result. So a batch ages what came before it, once, and imported history ages nothing.
-    pub fn half_life(mut self, updates: u64) -> Self {
-        self.half_life = Some(updates);
+    /// An amount beyond an end widens the scale, which visits every arm, and nothing is clipped. Still,
+    /// the scale must include any rare large reward: it is the only sign that one may come.
+    ///
+    /// ```
+    /// use multiarm::{Bandit, RewardScale};
+    ///
+    /// let mut routes = Bandit::builder(["a", "b"]).scale(RewardScale::new(500, 0)?).build()?;
+    /// for _ in 0..1_000 {
+    ///     let route = routes.select();
+    ///     routes.update(route, if route == "a" { 100 } else { 150 })?;
+    /// }
+    /// assert!((routes.report().arms[0].rate - 100.0).abs() < 1.0);
+    /// # Ok::<(), multiarm::Error>(())
+    /// ```
+    pub fn scale(mut self, scale: RewardScale) -> Self {
+        self.scale = Some(scale);
+        self
+    }
+
+    /// Makes all evidence fade toward the prior, halving every `plays` plays, for rates that drift.
+    ///
+    /// A play counts when it is selected, or when an `update` reports it without a selection. So
+    /// results that come together may come in any order, and imported history ages nothing.
+    ///
+    /// Evidence fades in steps of a sixteenth of the half-life, as results arrive. When more than 256
+    /// arms hold evidence, a step reaches 16 of them for each play, and any that gets a result.
+    pub fn half_life(mut self, plays: u64) -> Self {
+        self.half_life = Some(plays);
         self
     }
 
@@ -86,16 +112,14 @@ impl<A: Clone + Eq + Hash> Builder<A> {
     /// # Errors
     /// If there are no arms, one is repeated, or the half-life is zero.
     pub fn build(self) -> Result<Bandit<A>, Error> {
-        let fade = self.half_life.map(Fade::new).transpose()?;
-        let posteriors = vec![self.prior.into(); self.arms.len()];
-        Bandit::assemble(
-            self.arms,
-            posteriors,
-            self.prior,
-            self.policy,
-            fade,
-            self.seed,
-        )
+        let arms = ArmTable::new(self.arms)?;
+        let posteriors = vec![self.prior.into(); arms.len()];
+        let mut agent = Agent::new(posteriors, self.prior, self.policy, self.seed);
+        agent.scale = self.scale;
+        if let Some(plays) = self.half_life {
+            agent.set_fade(Fade::new(plays, arms.len())?);
+        }
+        Ok(Bandit { arms, agent })
     }
 }
 

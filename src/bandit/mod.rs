@@ -1,16 +1,28 @@
-//! The bandit: arms, their posteriors, and the policy that chooses among them.
+//! The bandit: a table of named arms, and an agent that chooses and learns by their positions.
 
+mod agent;
 mod arm_ref;
 mod builder;
-mod fade;
+mod in_flight;
 mod label;
 mod read;
+mod select;
+mod shared;
 #[cfg(feature = "serde")]
-mod snapshot;
+pub(crate) mod snapshot;
 mod state;
+mod table;
+mod update;
 
 pub use arm_ref::{ArmRef, IntoArm};
 pub use builder::Builder;
+#[allow(unused_imports)]
+pub(crate) use in_flight::InFlight;
+pub use read::Iter;
+pub use select::Decision;
+pub use shared::{Play, SharedBandit};
 #[cfg(feature = "serde")]
 pub use snapshot::Snapshot;
 pub use state::Bandit;
+#[allow(unused_imports)]
+pub(crate) use table::ArmTable;

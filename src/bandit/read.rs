@@ -1,18 +1,31 @@
 //! Reading a bandit. Nothing here changes a later choice.
 
-use std::fmt;
 use std::hash::Hash;
+use std::iter::Zip;
+use std::{fmt, slice};
 
 use super::arm_ref::ArmRef;
 use super::state::Bandit;
 use crate::analysis::Report;
-use crate::policy::Arms;
 use crate::posterior::Posterior;
+use crate::scale::RewardScale;
 
 impl<A: Clone + Eq + Hash> Bandit<A> {
     /// What is known of `arm`, or `None` if it is not one of the bandit's.
     pub fn posterior(&self, arm: impl ArmRef<A>) -> Option<Posterior> {
-        self.find(&arm).map(|position| self.posteriors[position])
+        Some(self.agent.posteriors[self.arms.find(&arm)?])
+    }
+
+    /// How many plays of `arm` have been selected and await their result, or `None` if it is not one
+    /// of the bandit's.
+    pub fn in_flight(&self, arm: impl ArmRef<A>) -> Option<u64> {
+        Some(self.agent.in_flight.counts()[self.arms.find(&arm)?])
+    }
+
+    /// The scale as it is now, if the bandit was built with one. Its posteriors are about rewards on
+    /// this scale.
+    pub fn scale(&self) -> Option<RewardScale> {
+        self.agent.scale
     }
 
     /// How many arms there are: always at least one.
@@ -33,35 +46,64 @@ impl<A: Clone + Eq + Hash> Bandit<A> {
     /// assert_eq!(means, [("a", 0.5), ("b", 0.5)]);
     /// # Ok::<(), multiarm::Error>(())
     /// ```
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&A, &Posterior)> {
-        self.arms.iter().zip(&self.posteriors)
+    pub fn iter(&self) -> Iter<'_, A> {
+        self.into_iter()
     }
 
     /// The arm that the policy has settled on for good, if any. It settles in a selection.
     pub fn commitment(&self) -> Option<&A> {
-        self.arms.get_index(self.policy.commitment()?)
+        self.arms.get(self.agent.notifier.policy.commitment()?)
     }
 
     /// Which arm is winning, how sure that is, and what stopping now would cost.
     pub fn report(&self) -> Report<A> {
-        Report::new(self.arms.iter().cloned(), &self.posteriors)
+        Report::new(self.arms().cloned(), &self.agent.posteriors, self.scale())
     }
 
-    /// Each arm's exact chance of being returned by the next [`select`](Self::select), for logging.
+    /// Each arm's exact chance of being returned by the next [`select`](Self::select).
+    /// It takes microseconds for each arm.
     ///
     /// Every built-in policy gives it; a policy of your own may leave it out.
     pub fn probabilities(&self) -> Option<Vec<(A, f64)>> {
-        let chances = self.policy.probabilities(&Arms::all(&self.posteriors))?;
+        let chances = self.agent.probabilities(None)?;
         Some(self.arms.iter().cloned().zip(chances).collect())
     }
 }
 
+/// Each arm with its posterior, as [`Bandit::iter`] gives them.
+impl<'a, A> IntoIterator for &'a Bandit<A> {
+    type Item = (&'a A, &'a Posterior);
+    type IntoIter = Iter<'a, A>;
+
+    fn into_iter(self) -> Iter<'a, A> {
+        Iter(self.arms.iter().zip(&self.agent.posteriors))
+    }
+}
+
+/// An iterator over a bandit's arms and their posteriors.
+#[derive(Clone, Debug)]
+pub struct Iter<'a, A>(Zip<indexmap::map::Keys<'a, A, u64>, slice::Iter<'a, Posterior>>);
+
+impl<'a, A> Iterator for Iter<'a, A> {
+    type Item = (&'a A, &'a Posterior);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.next()
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.0.size_hint()
+    }
+}
+
+impl<A> ExactSizeIterator for Iter<'_, A> {}
+
 impl<A: fmt::Debug> fmt::Debug for Bandit<A> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Bandit")
-            .field("policy", &self.policy.config())
-            .field("arms", &self.arms)
-            .field("posteriors", &self.posteriors)
+            .field("policy", &self.agent.notifier.policy.name())
+            .field("arms", &self.arms.iter())
+            .field("posteriors", &self.agent.posteriors)
             .finish_non_exhaustive()
     }
 }

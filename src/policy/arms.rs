@@ -2,34 +2,207 @@
 
 use rand::RngExt;
 
+use crate::error::{Error, require};
 use crate::posterior::Posterior;
 use crate::rng::Generator;
 
-/// The arms' posteriors, and which arms may be chosen. See [`Policy`](super::Policy) for an
-/// example.
+/// The arms' posteriors and plays in flight, and which arms may be chosen.
+///
+/// A bandit makes one for each selection. Make your own to test a policy, or narrow the one that you
+/// were given before passing it to an inner policy.
+///
+/// ```
+/// use multiarm::{Posterior, Prior, policy::Arms};
+///
+/// let posteriors = [Posterior::from(Prior::default()); 3];
+/// let arms = Arms::new(&posteriors)?.among(&[0, 2])?;
+/// assert_eq!((arms.count(), arms.is_eligible(1)), (2, false));
+/// # Ok::<(), multiarm::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Arms<'a> {
     posteriors: &'a [Posterior],
     /// Increasing and not empty.
     eligible: Option<&'a [usize]>,
+    /// One count for each arm, or empty if no play is in flight.
+    in_flight: &'a [u64],
+    /// `None` unless a bandit made this view.
+    totals: Option<&'a Totals>,
+    revision: u64,
+}
+
+/// The rest of what a bandit shows its policy.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Totals {
+    /// Selections made and not cancelled.
+    pub selections: u64,
+    /// What to add to those for the present arms' plays: results that followed no selection, less
+    /// the plays of removed arms.
+    pub other_plays: i128,
+    /// What to take from the selections for the plays in flight. It wraps around.
+    pub ended: u64,
+    /// The selections made before each arm was added, by position. Empty until one is.
+    pub added_at: Vec<u64>,
+    pub last_added_at: u64,
+    pub half_life: Option<u64>,
+    pub changes_detected: u64,
 }
 
 impl<'a> Arms<'a> {
+    /// These arms, all eligible and with no play in flight.
+    ///
+    /// # Errors
+    /// If there are none.
+    pub fn new(posteriors: &'a [Posterior]) -> Result<Self, Error> {
+        if posteriors.is_empty() {
+            return Err(Error::NoArms);
+        }
+        Ok(Self::all(posteriors))
+    }
+
     #[inline]
     pub(crate) fn all(posteriors: &'a [Posterior]) -> Self {
         Self {
             posteriors,
             eligible: None,
+            in_flight: &[],
+            totals: None,
+            revision: 0,
         }
     }
 
-    pub(crate) fn among(posteriors: &'a [Posterior], eligible: &'a [usize]) -> Self {
-        // A filter that lets every arm through is no filter.
-        let eligible = Some(eligible).filter(|list| list.len() < posteriors.len());
+    #[inline]
+    pub(crate) fn of_bandit(
+        posteriors: &'a [Posterior],
+        in_flight: &'a [u64],
+        totals: &'a Totals,
+        revision: u64,
+    ) -> Self {
         Self {
             posteriors,
-            eligible,
+            eligible: None,
+            in_flight,
+            totals: Some(totals),
+            revision,
         }
+    }
+
+    /// The same arms, of which only those at `positions` may be chosen.
+    ///
+    /// # Errors
+    /// Unless the positions are eligible, in increasing order, and at least one.
+    pub fn among(&self, positions: &'a [usize]) -> Result<Self, Error> {
+        if positions.is_empty() {
+            return Err(Error::NoEligibleArm);
+        }
+        let mut least = 0;
+        for &arm in positions {
+            let ok = arm >= least && self.is_eligible(arm);
+            let allowed = "eligible, and above the one before it";
+            require(ok, "a position", arm as f64, allowed)?;
+            least = arm + 1;
+        }
+        Ok(self.narrowed(positions))
+    }
+
+    /// [`among`](Self::among), for positions that are known to be in order.
+    pub(crate) fn narrowed(&self, positions: &'a [usize]) -> Self {
+        Self {
+            // A filter that lets every arm through is no filter.
+            eligible: Some(positions).filter(|list| list.len() < self.posteriors.len()),
+            ..*self
+        }
+    }
+
+    /// The same arms with these plays in flight, by position, for testing a policy.
+    ///
+    /// # Errors
+    /// Unless there is one count for each arm.
+    pub fn with_in_flight(&self, counts: &'a [u64]) -> Result<Self, Error> {
+        let arms = self.posteriors.len();
+        let allowed = format_args!("the number of arms, {arms}");
+        let name = "the number of counts";
+        require(counts.len() == arms, name, counts.len() as f64, allowed)?;
+        Ok(Self {
+            in_flight: counts,
+            totals: None,
+            ..*self
+        })
+    }
+
+    /// How many plays of the arm at this position have been selected and await their result.
+    #[inline]
+    pub fn in_flight(&self, arm: usize) -> u64 {
+        self.in_flight.get(arm).copied().unwrap_or(0)
+    }
+
+    /// The plays in flight of all arms, eligible or not.
+    #[inline]
+    pub fn total_in_flight(&self) -> u64 {
+        match self.totals {
+            Some(totals) => totals.selections.wrapping_sub(totals.ended),
+            None => self.in_flight.iter().copied().fold(0, u64::saturating_add),
+        }
+    }
+
+    /// The results and plays in flight of all arms, eligible or not.
+    #[inline]
+    pub fn total_plays(&self) -> u64 {
+        let total = match self.totals {
+            Some(totals) => i128::from(totals.selections) + totals.other_plays,
+            None => {
+                let results = self.posteriors.iter().map(Posterior::plays);
+                let plays = results.chain(self.in_flight.iter().copied());
+                plays.map(i128::from).sum()
+            }
+        };
+        total.try_into().unwrap_or(u64::MAX)
+    }
+
+    /// How many selections the bandit has made with this policy, less those that were cancelled.
+    /// Arms that you made yourself give their [`total_plays`](Self::total_plays).
+    #[inline]
+    pub fn selections(&self) -> u64 {
+        self.totals
+            .map_or_else(|| self.total_plays(), |totals| totals.selections)
+    }
+
+    /// How many of the [`selections`](Self::selections) came after the arm at this position was added.
+    #[inline]
+    pub fn age(&self, arm: usize) -> u64 {
+        let added_at = self.totals.and_then(|totals| totals.added_at.get(arm));
+        self.selections().saturating_sub(*added_at.unwrap_or(&0))
+    }
+
+    /// How many of the [`selections`](Self::selections) came after an arm was last added. No arm is
+    /// younger.
+    #[inline]
+    pub fn least_age(&self) -> u64 {
+        let added_at = self.totals.map_or(0, |totals| totals.last_added_at);
+        self.selections().saturating_sub(added_at)
+    }
+
+    /// The bandit's [half-life](crate::Builder::half_life), if it has one.
+    #[inline]
+    pub fn half_life(&self) -> Option<u64> {
+        self.totals?.half_life
+    }
+
+    /// How many changes the bandit has detected in its arms' results, ever.
+    #[inline]
+    pub fn changes_detected(&self) -> u64 {
+        self.totals.map_or(0, |totals| totals.changes_detected)
+    }
+
+    /// How often the bandit has called its policy's [`updated`](super::Policy::updated),
+    /// [`revised`](super::Policy::revised) and [`changed`](super::Policy::changed), or `None` for
+    /// arms that you made yourself.
+    ///
+    /// A policy that keeps a cache can count the calls that it hears. If the counts differ, a
+    /// wrapper has kept some to itself, and the cache is not to be trusted.
+    #[inline]
+    pub fn revision(&self) -> Option<u64> {
+        self.totals.map(|_| self.revision)
     }
 
     /// Every arm's posterior by position, eligible or not.
@@ -46,7 +219,10 @@ impl<'a> Arms<'a> {
 
     /// The same arms, with all of them eligible.
     pub fn unfiltered(&self) -> Self {
-        Self::all(self.posteriors)
+        Self {
+            eligible: None,
+            ..*self
+        }
     }
 
     /// Whether the arm at this position may be chosen.

@@ -3,7 +3,7 @@
 use super::arms::Arms;
 use super::config::PolicyConfig;
 use super::memory::Memory;
-use crate::error::Error;
+use crate::error::{Error, require};
 use crate::posterior::Posterior;
 use crate::rng::Generator;
 
@@ -32,8 +32,9 @@ use crate::rng::Generator;
 /// # Ok::<(), multiarm::Error>(())
 /// ```
 ///
-/// A policy that wraps another must pass on [`updated`](Self::updated) and
-/// [`changed`](Self::changed) too.
+/// To build on another policy, use a [`Wrapper`](super::Wrapper), which passes every call on to it.
+/// A built-in policy also works inside a type of your own that passes on only `select`, but it then
+/// looks at every arm each time.
 #[expect(unused_variables, reason = "the names document the defaults")]
 pub trait Policy: Send + Sync {
     /// The position of an eligible arm. There is always at least one.
@@ -47,14 +48,15 @@ pub trait Policy: Send + Sync {
     fn select_many(&mut self, arms: &Arms, count: usize, rng: &mut Generator) -> Vec<usize> {
         let mut left: Vec<usize> = arms.iter().map(|(arm, _)| arm).collect();
         let mut next = || {
-            let arm = self.select(&Arms::among(arms.posteriors(), &left), rng);
+            let arm = self.select(&arms.narrowed(&left), rng);
             let place = left.binary_search(&arm);
             left.remove(place.expect("the policy must choose an eligible arm"))
         };
         (0..count).map(|_| next()).collect()
     }
 
-    /// Each arm's exact chance of being the next choice when all are eligible, if that is known.
+    /// Each arm's exact chance of being the next choice, by position, if that is known. An arm that
+    /// is not eligible has none.
     fn probabilities(&self, arms: &Arms) -> Option<Vec<f64>> {
         None
     }
@@ -64,8 +66,17 @@ pub trait Policy: Send + Sync {
         None
     }
 
-    /// Told after one arm has had results, so that an index can be kept up to date.
+    /// Told after one arm has had results, so that a cache can be kept up to date. A cancelled play
+    /// is an outcome of no plays.
     fn updated(&mut self, arm: usize, outcome: Outcome, posterior: &Posterior) {}
+
+    /// Told after the posteriors at the positions `arms` have moved without a result: by fading, a
+    /// learned prior or a detected change. `posteriors` are those of all arms.
+    ///
+    /// By default it reports [`Change::Faded`], which is right but has every arm looked at again.
+    fn revised(&mut self, arms: &[usize], posteriors: &[Posterior]) {
+        self.changed(Change::Faded, posteriors);
+    }
 
     /// Told after any other change, with every arm's posterior as it now is.
     fn changed(&mut self, change: Change, posteriors: &[Posterior]) {}
@@ -73,6 +84,24 @@ pub trait Policy: Send + Sync {
     /// The settings from which a snapshot can rebuild this policy, if it is a built-in one.
     fn config(&self) -> Option<PolicyConfig> {
         None
+    }
+
+    /// The share of plays that a `Floor` spreads evenly around the policy that
+    /// [`config`](Self::config) describes, so that a snapshot can rebuild both.
+    fn floor(&self) -> f64 {
+        0.0
+    }
+
+    /// The name under which a snapshot keeps this policy's [`Memory`], which is given back only to a
+    /// policy of the same name.
+    ///
+    /// By default it is the path of the type, or a built-in policy's settings. Return a fixed name if
+    /// snapshots must outlive a move or renaming of the type.
+    fn name(&self) -> String {
+        match self.config() {
+            Some(config) => format!("{config:?}"),
+            None => std::any::type_name::<Self>().to_owned(),
+        }
     }
 
     /// What a snapshot must keep, beyond the posteriors, for the policy to carry on.
@@ -99,13 +128,28 @@ impl<P: Policy + 'static> From<P> for Box<dyn Policy> {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Outcome {
-    /// The sum of the rewards.
+    /// The sum of the rewards, each from 0 to 1.
     pub successes: f64,
     /// The number of plays less that sum.
     pub failures: f64,
 }
 
 impl Outcome {
+    /// An outcome with these sums, for testing a policy.
+    ///
+    /// # Errors
+    /// If one is negative or not finite.
+    pub fn new(successes: f64, failures: f64) -> Result<Self, Error> {
+        let sum = |name, sum: f64| {
+            let ok = sum >= 0.0 && sum.is_finite();
+            require(ok, name, sum, "finite and at least 0")
+        };
+        Ok(Self {
+            successes: sum("successes", successes)?,
+            failures: sum("failures", failures)?,
+        })
+    }
+
     /// The number of plays.
     #[inline]
     pub fn plays(&self) -> u64 {
@@ -118,7 +162,7 @@ impl Outcome {
 pub enum Change {
     /// The bandit has just been built. This comes before every other call.
     Started,
-    /// Every arm's evidence has faded by a step of the half-life.
+    /// Any posterior may have moved, as when evidence fades or a scale widens.
     Faded,
     /// An arm has been added, in the last position.
     Added,

@@ -2,9 +2,6 @@
 
 use crate::error::Error;
 
-/// Far more plays than any bandit makes, and exact as an `f64`.
-const MAX_COUNT: u64 = 1 << 52;
-
 /// What a policy remembers beyond the posteriors, as plain numbers whose meaning is its own.
 ///
 /// ```
@@ -20,7 +17,7 @@ pub struct Memory {
 }
 
 impl Memory {
-    /// Checks that there are this many counts and amounts, each from 0 to 2⁵².
+    /// Checks that there are this many counts and amounts. Their values are yours to check.
     ///
     /// # Errors
     /// [`Error::InvalidSnapshot`] if not.
@@ -32,14 +29,7 @@ impl Memory {
                 "{found:?} counts and amounts, where it needs {:?}",
                 (counts, amounts)
             ),
-        )?;
-        let whole = self.counts.iter().map(|&count| count as f64);
-        whole
-            .chain(self.amounts.iter().copied())
-            .try_for_each(|value| {
-                let ok = (0.0..=MAX_COUNT as f64).contains(&value);
-                ensure(ok, format_args!("{value:?}, which is not from 0 to 2^52"))
-            })
+        )
     }
 }
 

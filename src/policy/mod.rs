@@ -18,8 +18,10 @@ mod thompson;
 mod ucb1;
 mod uniform;
 mod win_stay;
+mod wrapper;
 
 pub use arms::Arms;
+pub(crate) use arms::Totals;
 pub use config::PolicyConfig;
 pub use contract::{Change, Outcome, Policy};
 pub use epsilon_decreasing::EpsilonDecreasing;
@@ -32,3 +34,4 @@ pub use thompson::Thompson;
 pub use ucb1::Ucb1;
 pub use uniform::Uniform;
 pub use win_stay::WinStayLoseShift;
+pub use wrapper::Wrapper;

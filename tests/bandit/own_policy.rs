@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use multiarm::policy::{Arms, Change, Outcome, Policy, Thompson};
+use multiarm::policy::{Arms, Change, Outcome, Policy};
 use multiarm::{Bandit, Generator, Posterior};
 
 /// Keeps its own copy of the posteriors from the notifications alone.
@@ -75,22 +75,4 @@ fn an_ineligible_choice_never_reaches_the_caller() {
         .build()
         .unwrap()
         .select_among([1]);
-}
-
-#[test]
-#[should_panic(expected = "a policy must be told of every change")]
-fn a_wrapper_that_passes_nothing_on_fails_loudly() {
-    struct Wrapper(Thompson);
-
-    impl Policy for Wrapper {
-        fn select(&mut self, arms: &Arms, rng: &mut Generator) -> usize {
-            self.0.select(arms, rng)
-        }
-    }
-
-    Bandit::builder(0..2)
-        .policy(Wrapper(Thompson::new()))
-        .build()
-        .unwrap()
-        .select();
 }

@@ -80,7 +80,22 @@ fn version_1_files_open_whole() {
     assert_eq!(from_json.len(), POLICIES.len());
     for ((bandit, twin), stored) in from_json.iter().zip(&from_postcard).zip(&stored) {
         assert_eq!(bandit.snapshot(), twin.snapshot());
-        assert_eq!(&serde_json::to_value(bandit).unwrap(), stored);
+        let stored = &stored["v1"];
+        for ((_, posterior), arm) in bandit.iter().zip(stored["arms"].as_array().unwrap()) {
+            let number = |place| arm.pointer(place).unwrap().as_f64().unwrap();
+            let alpha = number("/prior/alpha") + number("/successes");
+            let beta = number("/prior/beta") + number("/failures");
+            assert_eq!((posterior.alpha(), posterior.beta()), (alpha, beta));
+            assert_eq!(posterior.plays() as f64, number("/plays"));
+        }
+        let saved = &serde_json::to_value(bandit).unwrap()["v2"];
+        assert_eq!(saved["policy"]["config"], stored["policy"]);
+        assert_eq!(saved["prior"], json!([0.5, 2.0]));
+        assert_eq!(saved["fade"]["half_life"], 1_000);
+        let plays = |field: &str| stored["fade"][field].as_u64().unwrap();
+        let since_step = plays("elapsed") + plays("selections");
+        let stepped_at = saved["fade"]["stepped_at"].as_u64().unwrap();
+        assert_eq!(saved["time"], stepped_at + since_step);
         assert!(bandit.arms().eq(&[3, 1, 2, 4]));
         assert_eq!(
             bandit.posterior(4).unwrap().prior(),
@@ -99,50 +114,59 @@ fn replicas_of_one_snapshot_do_not_move_in_step() {
     );
 }
 
+#[track_caller]
+fn assert_refused(mut snapshot: Value, place: &str, bad: Value, cause: &str) {
+    *snapshot.pointer_mut(place).unwrap() = bad;
+    let message = restore_json(snapshot).unwrap_err();
+    assert!(message.contains(cause), "{place}: {message}");
+}
+
+#[test]
+fn a_corrupt_version_1_file_is_refused_with_its_cause() {
+    let good: Vec<Value> = serde_json::from_str(V1_JSON).unwrap();
+    let typo = json!({"alpha": 1, "bta": 1});
+    for (policy, place, bad, cause) in [
+        (0, "arms", json!([]), "no arms"),
+        (0, "arms/1/arm", json!(3), "arm 3 appears twice"),
+        (0, "arms/1/successes", json!(-1.0), "successes is -1"),
+        (0, "arms/1/failures", json!(1e9), "at position 1, the sum"),
+        (0, "arms/1/plays", json!(u64::MAX), "at most 1e15"),
+        (0, "arms/0/prior/beta", json!(0.0), "beta is 0"),
+        (0, "prior/alpha", json!(1e300), "alpha is 1e300"),
+        (0, "prior", typo, "unknown field `bta`"),
+        (0, "fade/half_life", json!(0), "half-life is 0"),
+        (0, "fade/elapsed", json!(u64::MAX), "fading step"),
+        (0, "fade", json!(null), "equal to"),
+        (0, "policy_counts", json!([1]), "memory"),
+        (2, "policy_counts", json!([0, 1, 1, 2]), "one place"),
+        (2, "policy_amounts/0", json!(2.0), "shortfall"),
+        (3, "policy/epsilon_greedy/epsilon", json!(2), "epsilon is 2"),
+        (4, "policy_counts", json!([5, 9, 1]), "position 9"),
+        (5, "policy_counts", json!([0, 0, 0, 0, 4]), "commitment"),
+        (8, "policy_counts/0", json!(u64::MAX), "the time is"),
+        (8, "policy_amounts/0", json!(-1.0), "memory"),
+    ] {
+        assert_refused(good[policy].clone(), &format!("/v1/{place}"), bad, cause);
+    }
+}
+
 #[test]
 fn a_corrupt_snapshot_is_refused_with_its_cause() {
-    let good = |policy| serde_json::to_value(lived_in(POLICIES[policy], 150)).unwrap();
-    for (policy, place, bad, cause) in [
-        (0, "/v1/arms", json!([]), "no arms"),
-        (0, "/v1/arms/1/arm", json!(3), "arm 3 appears twice"),
-        (0, "/v1/arms/1/successes", json!(-1.0), "successes is -1"),
+    let good = serde_json::to_value(lived_in(PolicyConfig::Thompson, 150)).unwrap();
+    let huge = || json!(u64::MAX);
+    for (place, bad, cause) in [
+        ("arms/1/posterior/products", json!(1e3), "sum of products"),
         (
-            0,
-            "/v1/arms/1/failures",
-            json!(1e9),
-            "at position 1, the sum",
+            "arms/1/in_flight",
+            huge(),
+            "position 1, the number in flight",
         ),
-        (0, "/v1/arms/1/plays", json!(u64::MAX), "at most 1e15"),
-        (0, "/v1/arms/0/prior/beta", json!(0.0), "beta is 0"),
-        (0, "/v1/prior/alpha", json!(1e300), "alpha is 1e300"),
-        (
-            0,
-            "/v1/prior",
-            json!({"alpha": 1, "bta": 1}),
-            "unknown field `bta`",
-        ),
-        (0, "/v1/fade/half_life", json!(0), "half-life is 0"),
-        (0, "/v1/fade/elapsed", json!(u64::MAX), "fading step"),
-        (0, "/v1/fade", json!(null), "equal to"),
-        (0, "/v1/policy_counts", json!([1]), "memory"),
-        (2, "/v1/policy_counts", json!([0, 1, 1, 2]), "one place"),
-        (2, "/v1/policy_amounts/0", json!(2.0), "shortfall"),
-        (
-            3,
-            "/v1/policy/epsilon_greedy/epsilon",
-            json!(2.0),
-            "epsilon is 2",
-        ),
-        (4, "/v1/policy_counts", json!([]), "memory"),
-        (4, "/v1/policy_counts", json!([5, 9, 1]), "position 9"),
-        (5, "/v1/policy_counts", json!([0, 0, 0, 0, 4]), "commitment"),
-        (8, "/v1/policy_counts/0", json!(u64::MAX), "2^52"),
-        (8, "/v1/policy_amounts/0", json!(-1.0), "2^52"),
+        ("arms/1/fading_lag", huge(), "fading lag"),
+        ("policy/selections", huge(), "number of selections"),
+        ("time", huge(), "the time is"),
+        ("scale", json!([1, 1]), "best value"),
     ] {
-        let mut value = good(policy);
-        *value.pointer_mut(place).unwrap() = bad;
-        let message = restore_json(value).unwrap_err();
-        assert!(message.contains(cause), "{place}: {message}");
+        assert_refused(good.clone(), &format!("/v2/{place}"), bad, cause);
     }
     assert!(
         restore_json(json!({"arms": []}))
@@ -154,17 +178,17 @@ fn a_corrupt_snapshot_is_refused_with_its_cause() {
 #[test]
 fn a_newer_snapshot_says_so_in_either_format() {
     assert!(
-        restore_json(json!({"v2": {"unheard of": [1]}}))
+        restore_json(json!({"v3": {"unheard of": [1]}}))
             .unwrap_err()
-            .contains("version is 2, newer")
+            .contains("version is 3, newer")
     );
-    let newer: Snapshot<usize> = postcard::from_bytes(&[1, 9, 9, 9]).unwrap();
+    let newer: Snapshot<usize> = postcard::from_bytes(&[2, 9, 9, 9]).unwrap();
     assert!(
         newer
             .restore()
             .unwrap_err()
             .to_string()
-            .contains("version is 2, newer")
+            .contains("version is 3, newer")
     );
 }
 

@@ -1,20 +1,25 @@
 //! Saving and restoring a bandit.
 
-mod format;
+mod restore;
+mod save;
+mod v1;
+mod v2;
+pub(crate) mod version;
 
 use std::hash::Hash;
 
+use serde::de::VariantAccess;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use self::format::{ArmV1, FadeV1, PriorV1, V1, Versioned};
-use super::fade::Fade;
+use self::restore::restore;
+use self::v1::V1;
+use self::v2::V2;
+use self::version::{Versions, invalid, too_new};
 use super::state::Bandit;
-use crate::error::{Error, require};
-use crate::policy::{Memory, Policy};
-use crate::posterior::Posterior;
-use crate::prior::Prior;
+use crate::error::Error;
+use crate::policy::Policy;
 
-/// A bandit's arms, priors, counts and policy, in a versioned form for any serde format.
+/// A bandit's arms, results, settings and policy, in a versioned form for any serde format.
 ///
 /// It holds no generator state, so replicas restored from one snapshot do not move in step. It is
 /// checked when it is restored.
@@ -37,39 +42,21 @@ use crate::prior::Prior;
 #[serde(transparent)]
 pub struct Snapshot<A>(Versioned<A>);
 
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename = "Snapshot", rename_all = "lowercase")]
+enum Versioned<A> {
+    V1(V1<A>),
+    V2(V2<A>),
+    #[serde(skip)]
+    Newer(u64),
+}
+
+const TAGS: &[&str] = &["v1", "v2"];
+
 impl<A: Clone + Eq + Hash> Bandit<A> {
-    /// Everything needed to carry on after a restart.
+    /// Everything needed to carry on after a restart. It takes time in proportion to the arms.
     pub fn snapshot(&self) -> Snapshot<A> {
-        let store = |prior: Prior| PriorV1 {
-            alpha: prior.alpha(),
-            beta: prior.beta(),
-        };
-        let arms = self.iter().map(|(arm, posterior)| ArmV1 {
-            arm: arm.clone(),
-            prior: store(posterior.prior()),
-            plays: posterior.plays(),
-            successes: posterior.successes(),
-            failures: posterior.failures(),
-        });
-        let Memory { counts, amounts } = self.policy.save();
-        Snapshot(Versioned::V1(V1 {
-            policy: self.policy.config(),
-            policy_counts: counts,
-            policy_amounts: amounts,
-            prior: store(self.prior),
-            fade: self.fade.map(
-                |Fade {
-                     half_life,
-                     elapsed,
-                     selections,
-                 }| FadeV1 {
-                    half_life,
-                    elapsed,
-                    selections,
-                },
-            ),
-            arms: arms.collect(),
-        }))
+        Snapshot(Versioned::V2(save::save(self)))
     }
 }
 
@@ -79,112 +66,52 @@ impl<A: Clone + Eq + Hash> Snapshot<A> {
     /// # Errors
     /// If the snapshot is inconsistent or of a newer version, or its policy is not a built-in one.
     pub fn restore(self) -> Result<Bandit<A>, Error> {
-        let saved = self.current()?;
+        let saved = self.latest()?;
         let missing = || invalid("its policy is not a built-in one; pass it to restore_with");
-        let policy = saved.policy.ok_or_else(missing)?.build().map_err(invalid)?;
-        rebuild(saved, policy, true)
+        let policy = saved.policy.config.ok_or_else(missing)?.build();
+        restore(saved, policy.map_err(invalid)?)
     }
 
     /// The bandit with this `policy`: your own, or another than it had.
     ///
-    /// The policy gets back its [`Memory`] if its [`config`](Policy::config) is the one that was
-    /// saved, as it is for any two policies of your own. Otherwise it starts from the counts alone.
+    /// The policy gets back its [`Memory`](crate::policy::Memory) if it has the
+    /// [name](Policy::name) that was saved. Otherwise it starts from the counts alone.
     ///
     /// # Errors
-    /// If the snapshot is inconsistent or of a newer version, or the policy refuses the memory.
+    /// If the snapshot is inconsistent or of a newer version, or the policy refuses its memory.
     pub fn restore_with(self, policy: impl Into<Box<dyn Policy>>) -> Result<Bandit<A>, Error> {
-        let (saved, policy) = (self.current()?, policy.into());
-        let same = saved.policy == policy.config();
-        rebuild(saved, policy, same)
+        restore(self.latest()?, policy.into())
     }
 
-    fn current(self) -> Result<V1<A>, Error> {
+    fn latest(self) -> Result<V2<A>, Error> {
         match self.0 {
-            Versioned::V1(saved) => Ok(saved),
-            Versioned::Newer(version) => Err(invalid(format_args!(
-                "its format version is {version}, newer than the 1 that this release of multiarm reads"
-            ))),
+            Versioned::V1(saved) => saved.migrate(),
+            Versioned::V2(saved) => Ok(saved),
+            Versioned::Newer(version) => Err(too_new(version, TAGS.len())),
         }
     }
 }
 
-fn rebuild<A: Clone + Eq + Hash>(
-    saved: V1<A>,
-    policy: Box<dyn Policy>,
-    remember: bool,
-) -> Result<Bandit<A>, Error> {
-    let fade = saved.fade.map(read_fade).transpose()?;
-    let read = |(position, arm)| {
-        read_posterior(arm, fade.is_some())
-            .map_err(|error| invalid(format_args!("at position {position}, {error}")))
-    };
-    let posteriors = saved
-        .arms
-        .iter()
-        .enumerate()
-        .map(read)
-        .collect::<Result<_, _>>()?;
-    let prior = Prior::new(saved.prior.alpha, saved.prior.beta).map_err(invalid)?;
-    let arms = saved.arms.into_iter().map(|stored| stored.arm).collect();
-    let mut bandit =
-        Bandit::assemble(arms, posteriors, prior, policy, fade, None).map_err(invalid)?;
-    if remember {
-        let memory = Memory {
-            counts: saved.policy_counts,
-            amounts: saved.policy_amounts,
-        };
-        bandit.policy.load(&memory, &bandit.posteriors)?;
+impl<'de, A: Deserialize<'de>> Versions<'de> for Versioned<A> {
+    const NAME: &'static str = "Snapshot";
+    const TAGS: &'static [&'static str] = TAGS;
+
+    fn read<V: VariantAccess<'de>>(version: u64, content: V) -> Result<Self, V::Error> {
+        match version {
+            1 => content.newtype_variant().map(Self::V1),
+            _ => content.newtype_variant().map(Self::V2),
+        }
     }
-    Ok(bandit)
+
+    fn newer(version: u64) -> Self {
+        Self::Newer(version)
+    }
 }
 
-fn read_fade(
-    FadeV1 {
-        half_life,
-        elapsed,
-        selections,
-    }: FadeV1,
-) -> Result<Fade, Error> {
-    let fade = Fade {
-        elapsed,
-        selections,
-        ..Fade::new(half_life).map_err(invalid)?
-    };
-    if elapsed >= fade.step() {
-        return Err(invalid(format_args!(
-            "{elapsed} plays have passed of a fading step of {}",
-            fade.step()
-        )));
+impl<'de, A: Deserialize<'de>> Deserialize<'de> for Versioned<A> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        version::deserialize(deserializer)
     }
-    Ok(fade)
-}
-
-fn read_posterior<A>(arm: &ArmV1<A>, fades: bool) -> Result<Posterior, Error> {
-    let prior = Prior::new(arm.prior.alpha, arm.prior.beta)?;
-    let mut posterior = Posterior::from(prior);
-    posterior.check_room(arm.plays.into())?;
-    // Each fractional reward may have been rounded by half a unit in the sum's last place.
-    let plays = arm.plays as f64;
-    let slack = plays * (f64::EPSILON * (plays + 8.0)).min(1e-3);
-    for (name, count) in [("successes", arm.successes), ("failures", arm.failures)] {
-        require(count >= 0.0, name, count, "at least 0")?;
-    }
-    let sum = arm.successes + arm.failures;
-    let ok = sum <= plays + slack && (fades || sum >= plays - slack);
-    let bound = if fades { "at most" } else { "equal to" };
-    require(
-        ok,
-        "the sum of successes and failures",
-        sum,
-        format_args!("{bound} the {plays} plays"),
-    )?;
-    posterior.add(arm.successes, arm.failures, arm.plays);
-    Ok(posterior)
-}
-
-fn invalid(reason: impl ToString) -> Error {
-    let reason = reason.to_string();
-    Error::InvalidSnapshot { reason }
 }
 
 impl<A: Clone + Eq + Hash + Serialize> Serialize for Bandit<A> {
