@@ -95,7 +95,7 @@ fn draw(bandit: &Bandit<String>) -> Outcome {
     Ok(charts::save(&[
         (
             "slot_densities",
-            plot::densities("Three slot machines after 1,000 plays", bandit.iter())?,
+            plot::bandit_densities("Three slot machines after 1,000 plays", bandit)?,
         ),
         (
             "slot_payout",

@@ -2,8 +2,8 @@
 #![cfg(feature = "plot")]
 
 use multiarm::policy::Thompson;
-use multiarm::sim::{Bernoulli, Simulation, Summary};
-use multiarm::{Posterior, Prior, plot};
+use multiarm::sim::{Amounts, Bernoulli, Payout, Simulation, Summary};
+use multiarm::{Bandit, Posterior, Prior, RewardScale, plot};
 
 const MARKUP: &str = "<b>&\"'</text><script>";
 
@@ -167,4 +167,59 @@ fn data_that_cannot_be_drawn_is_refused() {
     ] {
         assert!(result.unwrap_err().to_string().contains(cause), "{cause}");
     }
+}
+
+/// The ticks of both axes that are plain numbers.
+fn number_ticks(svg: &str) -> Vec<f64> {
+    assert_eq!(percent_ticks(svg), []);
+    let number = |text: &String| text.replace(',', "").parse().ok();
+    texts(svg).iter().filter_map(number).collect()
+}
+
+#[test]
+fn amounts_are_drawn_in_their_own_units() {
+    for (worst, best, amount) in [(500.0, 0.0, 125.0), (-9e3, 0.0, -4e3), (0.0, 1e12, 3e11)] {
+        let scale = RewardScale::new(worst, best).unwrap();
+        let mut bandit = Bandit::builder(["a"]).scale(scale).build().unwrap();
+        for play in 0..1_000 {
+            bandit.update("a", amount * [0.5, 1.5][play % 2]).unwrap();
+        }
+        let arm = Amounts::new(scale, [Payout::fixed(amount).unwrap()]).unwrap();
+        let summary = Simulation::new(arm, 50).runs(2).run(Thompson::new).unwrap();
+        for svg in [
+            plot::bandit_densities("", &bandit),
+            plot::payout_rate("", [("a", &summary)]),
+        ] {
+            let ticks = number_ticks(&svg.unwrap());
+            let near = |tick: &&f64| (*tick / amount - 1.0).abs() < 0.1;
+            let mut near: Vec<_> = ticks.iter().filter(near).collect();
+            let count = near.len();
+            near.dedup();
+            assert!(count >= 2 && near.len() == count, "{amount}: {ticks:?}");
+        }
+    }
+}
+
+#[test]
+fn a_time_without_traffic_is_a_gap() {
+    let area = |counts: [f64; 4]| {
+        let svg = plot::traffic("", "", &[0.0, 1.0, 3.0, 4.0], [("a", counts)]).unwrap();
+        let document = roxmltree::Document::parse(&svg).unwrap();
+        let band = document
+            .descendants()
+            .filter(|node| node.has_tag_name("polygon"));
+        let points = band
+            .filter_map(|node| node.attribute("points"))
+            .collect::<String>();
+        let corners: Vec<(f64, f64)> = (points.split_whitespace())
+            .filter_map(|point| point.split_once(','))
+            .map(|(x, y)| (x.parse().unwrap(), y.parse().unwrap()))
+            .collect();
+        let edges = corners.iter().zip(corners.iter().cycle().skip(1));
+        edges
+            .map(|(from, to)| (to.0 - from.0) * (from.1 + to.1) / 2.0)
+            .sum::<f64>()
+    };
+    let covered = area([5.0, 0.0, 5.0, 5.0]) / area([5.0; 4]);
+    assert!((covered - 0.5).abs() < 0.01, "{covered}");
 }

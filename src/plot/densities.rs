@@ -1,19 +1,42 @@
 //! What is believed about each arm's rate.
 
 use std::fmt::Display;
+use std::hash::Hash;
 
 use super::figure::{Axis, Figure, Series, leading};
-use crate::error::Error;
-use crate::posterior::Posterior;
+use crate::{Bandit, Error, Posterior, RewardScale};
 
 /// The mass left out at each end of an arm.
 const TAIL: f64 = 0.001;
-/// An arm spread wider than this is nearly flat, and does not set the zoom if another can.
-const VAGUE: f64 = 0.7;
-/// Points on the whole axis, and as many again on an arm's own mass.
+/// An arm whose mass is wider than this is nearly flat. It sets the zoom only if all arms are.
+const FLAT_WIDTH: f64 = 0.7;
+/// A curve has this many points across the axis, and as many again across the arm's own mass.
 const POINTS: u32 = 120;
 
-/// Each named arm's posterior density, zoomed to where the leading arms' mass is.
+/// The posterior density of each of a bandit's arms, in the units of its scale if it has one.
+///
+/// ```
+/// use multiarm::{Bandit, RewardScale};
+///
+/// let mut routes = Bandit::builder(["east", "west"]).scale(RewardScale::new(500, 0)?).build()?;
+/// routes.update("east", 125)?;
+/// let svg = multiarm::plot::bandit_densities("Latency in milliseconds", &routes)?;
+/// assert!(!svg.contains('%'));
+/// # Ok::<(), multiarm::Error>(())
+/// ```
+///
+/// # Errors
+/// If the chart cannot be drawn.
+pub fn bandit_densities<A: Clone + Eq + Hash + Display>(
+    title: &str,
+    bandit: &Bandit<A>,
+) -> Result<String, Error> {
+    draw(title, bandit.iter(), bandit.scale())
+}
+
+/// Each named posterior's density over rates from 0 to 1, zoomed to where the leaders' mass is.
+///
+/// A posterior does not know its bandit's scale, so for amounts use [`bandit_densities`].
 ///
 /// ```
 /// let mut bandit = multiarm::Bandit::new(["plain", "bold"])?;
@@ -30,6 +53,14 @@ pub fn densities<'a>(
     title: &str,
     arms: impl IntoIterator<Item = (impl Display, &'a Posterior)>,
 ) -> Result<String, Error> {
+    draw(title, arms, None)
+}
+
+fn draw<'a>(
+    title: &str,
+    arms: impl IntoIterator<Item = (impl Display, &'a Posterior)>,
+    scale: Option<RewardScale>,
+) -> Result<String, Error> {
     let arms = arms.into_iter().map(|(name, posterior)| {
         (
             name,
@@ -39,11 +70,11 @@ pub fn densities<'a>(
             },
         )
     });
-    // Arms are ranked by the rate that they surely have, so that untried ones do not lead.
+    // Arms are ranked by the low end of their mass, so that untried ones do not lead.
     let arms = leading(arms, |arm| arm.mass.0)?;
-    let named = || arms.0.iter().map(|(_, arm)| arm);
-    let all_vague = named().all(Arm::is_vague);
-    let in_view = named().filter(|arm| all_vague || !arm.is_vague());
+    let named = || arms.named.iter().map(|(_, arm)| arm);
+    let all_flat = named().all(Arm::is_flat);
+    let in_view = named().filter(|arm| all_flat || !arm.is_flat());
     let tight = Axis::spanning("Rate", in_view.flat_map(|arm| [arm.mass.0, arm.mass.1]));
     let margin = 0.05 * (tight.high - tight.low);
     let view = (
@@ -52,8 +83,15 @@ pub fn densities<'a>(
     );
     let ceiling = 1.05 * named().map(|arm| arm.height(view)).fold(1.0, f64::max);
 
-    let x = Axis::spanning("Rate", [view.0, view.1]).in_percent();
-    let y = Axis::spanning("Probability density", [0.0, ceiling]);
+    let in_units = |rate: f64| scale.map_or(rate, |scale| scale.amount(rate));
+    // Stretching the axis lowers the density, so that the area under each curve stays 1.
+    let stretch = (in_units(1.0) - in_units(0.0)).abs();
+    let ends = [in_units(view.0), in_units(view.1)];
+    let x = match scale {
+        Some(_) => Axis::spanning("Mean reward", ends),
+        None => Axis::spanning("Rate", ends).in_percent(),
+    };
+    let y = Axis::spanning("Probability density", [0.0, ceiling / stretch]);
     let figure = Figure::of(title, x, y, arms, |arm| {
         let mut rates: Vec<f64> = across(view)
             .chain(across(arm.mass).map(|rate| rate.clamp(view.0, view.1)))
@@ -61,7 +99,7 @@ pub fn densities<'a>(
         rates.sort_by(f64::total_cmp);
         let line = rates
             .into_iter()
-            .map(|rate| (rate, arm.density(rate).min(ceiling)))
+            .map(|rate| (in_units(rate), arm.density(rate).min(ceiling) / stretch))
             .collect();
         Series {
             line,
@@ -77,12 +115,13 @@ fn across((low, high): (f64, f64)) -> impl Iterator<Item = f64> {
 
 struct Arm<'a> {
     posterior: &'a Posterior,
+    /// The rates between which all but the tails lie.
     mass: (f64, f64),
 }
 
 impl Arm<'_> {
-    fn is_vague(&self) -> bool {
-        self.mass.1 - self.mass.0 > VAGUE
+    fn is_flat(&self) -> bool {
+        self.mass.1 - self.mass.0 > FLAT_WIDTH
     }
 
     fn density(&self, rate: f64) -> f64 {

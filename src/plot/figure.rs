@@ -14,8 +14,10 @@ pub(super) struct Figure<'a> {
     pub y: Axis<'a>,
     /// At most [`COLOURS`], each with its name.
     pub named: Vec<(String, Series)>,
-    /// The rest, which are grey, and how many they stand for.
-    pub others: (usize, Vec<Series>),
+    /// The rest, which are grey.
+    pub others: Vec<Series>,
+    /// How many items the rest stand for, since one series may sum several.
+    pub other_count: usize,
 }
 
 #[derive(Default)]
@@ -37,15 +39,16 @@ impl<'a> Axis<'a> {
     pub fn spanning(label: &'a str, values: impl IntoIterator<Item = f64>) -> Self {
         let widen = |(low, high): (f64, f64), value: f64| (low.min(value), high.max(value));
         let (low, high) = values.into_iter().fold((f64::MAX, f64::MIN), widen);
-        let least = if low == high {
+        let least_width = if low == high {
             0.01 * high.abs().max(1.0)
         } else {
-            1e-9 * high.abs().max(1.0)
+            // Ticks any closer than this would need more digits than fit.
+            1e-9 * high.abs().max(low.abs())
         };
         Self {
             label,
             low,
-            high: high.max(low + least),
+            high: high.max(low + least_width),
             percent: false,
         }
     }
@@ -66,16 +69,26 @@ impl<'a> Axis<'a> {
         };
         let (value, span) = (scale * value, scale * (self.high - self.low));
         let digits = (0.9 - span.log10()).ceil().max(0.0) as usize;
-        match value {
-            1e9.. if span > 1e8 => format!("{value:.1e}"),
-            1e3.. if digits == 0 => grouped(value.round() as u64),
-            _ => format!("{value:.digits$}{unit}"),
-        }
+        let size = value.abs();
+        let text = match size {
+            _ if size > 0.0 && (size >= 1e9 || span < 1e-5 && size < 1e-4) => {
+                let digits = (size / span).log10().ceil().max(0.0) as usize + 1;
+                format!("{size:.digits$e}{unit}")
+            }
+            1e3.. if digits == 0 => grouped(size.round() as u64),
+            _ => format!("{size:.digits$}{unit}"),
+        };
+        // The tick at zero may be a rounding error below it.
+        let sign = if value < -1e-6 * span { "-" } else { "" };
+        format!("{sign}{text}")
     }
 }
 
-/// Things to name in the legend, and things not to.
-pub(super) type Split<T> = (Vec<(String, T)>, Vec<T>);
+/// Items split into those that the legend names, and the rest.
+pub(super) struct Split<T> {
+    pub named: Vec<(String, T)>,
+    pub others: Vec<T>,
+}
 
 /// Names the items of highest `score`, as many as there are colours, in the order given.
 pub(super) fn leading<T>(
@@ -84,7 +97,7 @@ pub(super) fn leading<T>(
 ) -> Result<Split<T>, Error> {
     let mut items: Vec<_> = items.into_iter().enumerate().collect();
     if items.is_empty() {
-        return Err(refused(
+        return Err(chart_error(
             "there is nothing to draw; at least one series is needed",
         ));
     }
@@ -94,10 +107,10 @@ pub(super) fn leading<T>(
     let named = items
         .into_iter()
         .map(|(_, (name, item))| (one_line(&name), item));
-    Ok((
-        named.collect(),
-        others.into_iter().map(|(_, (_, item))| item).collect(),
-    ))
+    Ok(Split {
+        named: named.collect(),
+        others: others.into_iter().map(|(_, (_, item))| item).collect(),
+    })
 }
 
 impl<'a> Figure<'a> {
@@ -106,25 +119,25 @@ impl<'a> Figure<'a> {
         title: &'a str,
         x: Axis<'a>,
         y: Axis<'a>,
-        (named, others): Split<T>,
+        Split { named, others }: Split<T>,
         series: impl Fn(&T) -> Series,
     ) -> Self {
         let named = named
             .into_iter()
             .map(|(name, item)| (name, series(&item)))
             .collect();
-        let others = (others.len(), others.iter().map(series).collect());
         Self {
             title,
             x,
             y,
             named,
-            others,
+            others: others.iter().map(series).collect(),
+            other_count: others.len(),
         }
     }
 }
 
-pub(super) fn refused(reason: impl ToString) -> Error {
+pub(super) fn chart_error(reason: impl ToString) -> Error {
     let reason = reason.to_string();
     Error::Chart { reason }
 }

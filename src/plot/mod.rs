@@ -21,5 +21,5 @@ mod render;
 mod shares;
 
 pub use curves::{payout_rate, regret};
-pub use densities::densities;
+pub use densities::{bandit_densities, densities};
 pub use shares::{shares, traffic};

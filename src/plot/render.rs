@@ -6,7 +6,7 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use unicode_width::UnicodeWidthChar;
 
-use super::figure::{COLOURS, Figure, Series, refused};
+use super::figure::{COLOURS, Figure, Series, chart_error};
 use crate::error::Error;
 use crate::text::one_line;
 
@@ -40,7 +40,8 @@ impl Figure<'_> {
         let (width, height) = (ZOOM * SIZE.0, ZOOM * SIZE.1);
         let mut svg = String::new();
         let backend = SVGBackend::with_string(&mut svg, (width as u32, height as u32));
-        self.draw(backend.into_drawing_area()).map_err(refused)?;
+        self.draw(backend.into_drawing_area())
+            .map_err(chart_error)?;
         let size = |width, height| format!(r#"width="{width}" height="{height}""#);
         Ok(svg.replacen(&size(width, height), &size(SIZE.0, SIZE.1), 1))
     }
@@ -59,7 +60,7 @@ impl Figure<'_> {
 
     fn draw_plot(&self, area: &Area) -> Drawn {
         let (x, y) = (&self.x, &self.y);
-        let tick_width = 8 * y.tick(y.high).len() as i32;
+        let tick_width = 8 * y.tick(y.high).len().max(y.tick(y.low).len()) as i32;
         let mut chart = ChartBuilder::on(area)
             .margin(10 * ZOOM)
             .margin_right(30 * ZOOM)
@@ -82,7 +83,7 @@ impl Figure<'_> {
             .y_label_formatter(&|value| y.tick(*value))
             .draw()?;
 
-        let others = self.others.1.iter().map(|series| (series, GREY, ZOOM));
+        let others = self.others.iter().map(|series| (series, GREY, ZOOM));
         let named = self
             .named
             .iter()
@@ -109,7 +110,7 @@ impl Figure<'_> {
             .iter()
             .map(|(name, _)| shortened(name, NAME_LENGTH))
             .zip(PALETTE);
-        let others = (self.others.0 > 0).then(|| (format!("{} more", self.others.0), GREY));
+        let others = (self.other_count > 0).then(|| (format!("{} more", self.other_count), GREY));
         for (row, (name, colour)) in (0..).zip(named.chain(others)) {
             let middle = (20 + 24 * row) * ZOOM;
             let corners = [(0, middle - 5 * ZOOM), (18 * ZOOM, middle + 5 * ZOOM)];

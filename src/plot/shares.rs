@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::figure::{Axis, Figure, Series, leading, refused};
+use super::figure::{Axis, Figure, Series, Split, chart_error, leading};
 use crate::error::Error;
 use crate::sim::Summary;
 
@@ -17,7 +17,7 @@ pub fn shares(
 ) -> Result<String, Error> {
     let names: Vec<_> = names.into_iter().collect();
     if names.len() != summary.shares.len() {
-        return Err(refused(format_args!(
+        return Err(chart_error(format_args!(
             "{} names for {} arms; each needs one",
             names.len(),
             summary.shares.len()
@@ -40,7 +40,8 @@ pub fn shares(
 
 /// Each named arm's share of the traffic at each of the `times`, stacked, for counts of your own.
 ///
-/// An arm has one count, or weight, for each time. They need not sum to 1.
+/// An arm has one count, or weight, for each time. They need not sum to 1. A time at which all are
+/// 0 starts a gap, which lasts until the next time with traffic.
 ///
 /// ```
 /// let views = [("plain", [500.0, 310.0, 120.0]), ("bold", [500.0, 690.0, 880.0])];
@@ -68,7 +69,7 @@ fn stacked(
     times: &[f64],
     arms: impl IntoIterator<Item = (impl Display, impl AsRef<[f64]>)>,
 ) -> Result<String, Error> {
-    let (named, others) = leading(arms, |counts| counts.as_ref().iter().sum())?;
+    let Split { named, others } = leading(arms, |counts| counts.as_ref().iter().sum())?;
     let rows: Vec<&[f64]> = named
         .iter()
         .map(|(_, counts)| counts)
@@ -81,19 +82,25 @@ fn stacked(
     let totals: Vec<f64> = (0..times.len())
         .map(|time| rows.iter().map(|row| row[time]).sum())
         .collect();
-    let mut floor = vec![0.0; times.len()];
+    let has_traffic = |time: usize| totals.get(time).is_some_and(|&total| total > 0.0);
+    let mut stacked_so_far = vec![0.0; times.len()];
     let mut stack = |rows: &[&[f64]]| {
         let mut band = Vec::new();
-        for (time, floor) in floor
-            .iter_mut()
-            .enumerate()
-            .filter(|&(time, _)| totals[time] > 0.0)
-        {
-            let top = *floor + rows.iter().map(|row| row[time]).sum::<f64>() / totals[time];
-            band.push((times[time], std::mem::replace(floor, top), top));
+        for time in (0..times.len()).filter(|&time| has_traffic(time)) {
+            let bottom = stacked_so_far[time];
+            let top = bottom + rows.iter().map(|row| row[time]).sum::<f64>() / totals[time];
+            stacked_so_far[time] = top;
+            // Across a gap, the band runs along the axis with no height.
+            if time > 0 && !has_traffic(time - 1) {
+                band.push((times[time], 0.0, 0.0));
+            }
+            band.push((times[time], bottom, top));
+            // Shares hold until the gap or the edge, so that a single time shows too.
+            if !has_traffic(time + 1) {
+                let end = times.get(time + 1).copied().unwrap_or(x.high);
+                band.extend([(end, bottom, top), (end, 0.0, 0.0)]);
+            }
         }
-        // The last shares hold to the edge, so that a single time shows too.
-        band.extend(band.last().map(|&(_, bottom, top)| (x.high, bottom, top)));
         Series {
             band,
             ..Series::default()
@@ -103,7 +110,7 @@ fn stacked(
         .iter()
         .map(|(name, counts)| (name.clone(), stack(&[counts.as_ref()])))
         .collect();
-    let rest = (others.len(), vec![stack(&rows[named.len()..])]);
+    let rest = vec![stack(&rows[named.len()..])];
     let y = Axis::spanning(y_label, [0.0, 1.0]).in_percent();
     Figure {
         title,
@@ -111,6 +118,7 @@ fn stacked(
         y,
         named: layers,
         others: rest,
+        other_count: others.len(),
     }
     .render()
 }
@@ -118,17 +126,17 @@ fn stacked(
 fn check(times: &[f64], rows: &[&[f64]]) -> Result<(), Error> {
     let mut numbers = rows.iter().copied().flatten().chain(times);
     if let Some(bad) = numbers.find(|value| !(0.0..=1e18).contains(*value)) {
-        return Err(refused(format_args!(
+        return Err(chart_error(format_args!(
             "a time or count is {bad:?}; it must be from 0 to 1e18"
         )));
     }
     if times.is_empty() || !times.is_sorted() {
-        return Err(refused(
+        return Err(chart_error(
             "there must be at least one time, and the times must not decrease",
         ));
     }
     match rows.iter().find(|row| row.len() != times.len()) {
-        Some(row) => Err(refused(format_args!(
+        Some(row) => Err(chart_error(format_args!(
             "an arm has {} counts for {} times",
             row.len(),
             times.len()

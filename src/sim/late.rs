@@ -3,6 +3,7 @@
 use super::environment::Environment;
 use crate::error::{Error, require};
 use crate::rng::Generator;
+use crate::scale::RewardScale;
 
 /// Holds back the rewards of another environment.
 ///
@@ -47,6 +48,10 @@ impl<E: Environment> Late<E> {
 impl<E: Environment> Environment for Late<E> {
     fn arms(&self) -> usize {
         self.inner.arms()
+    }
+
+    fn scale(&self) -> Option<RewardScale> {
+        self.inner.scale()
     }
 
     fn rate(&self, arm: usize, play: u64) -> f64 {

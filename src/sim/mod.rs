@@ -2,18 +2,32 @@
 //!
 //! A [`Simulation`] plays many seeded runs in an [`Environment`], and returns a [`Summary`] in
 //! which every figure has its standard error.
+//!
+//! | Environment | Its arms |
+//! |---|---|
+//! | [`Bernoulli`] | Succeed at steady rates |
+//! | [`Switching`] | Succeed at rates that change at set plays |
+//! | [`Amounts`] | Pay money or take time, each by a [`Payout`] |
+//! | [`Late`] | Are those of another environment, with results that come late |
 
+mod amounts;
 mod bernoulli;
 mod environment;
+mod estimate;
 mod late;
+mod payout;
 mod run;
 mod runner;
 mod summary;
 mod switching;
+mod tally;
 
+pub use amounts::Amounts;
 pub use bernoulli::Bernoulli;
 pub use environment::Environment;
+pub use estimate::Estimate;
 pub use late::Late;
+pub use payout::Payout;
 pub use runner::Simulation;
-pub use summary::{Checkpoint, Estimate, Summary};
+pub use summary::{Checkpoint, Summary};
 pub use switching::Switching;

@@ -2,21 +2,27 @@
 
 use std::collections::BTreeMap;
 
-use super::environment::Environment;
-use crate::error::{Error, require_unit};
+use super::environment::{Environment, direction};
+use crate::error::{Error, require, require_unit};
 use crate::{Bandit, Generator};
 
 /// What one run did.
 pub(super) struct Trace {
-    /// The winnings and the regret so far, at each checkpoint.
-    pub totals: Vec<(f64, f64)>,
-    /// Each arm's plays since the checkpoint before, checkpoint by checkpoint.
+    /// The totals so far, at each checkpoint.
+    pub totals: Vec<Totals>,
+    /// For each checkpoint in turn, each arm's plays since the checkpoint before.
     pub plays: Vec<u64>,
-    /// The chance that the arm believed in at the end is not the best.
+    /// The chance that the bandit's final choice is not the best arm.
     pub misidentified: f64,
 }
 
-/// Plays up to the last of `checkpoints`, and leaves `bandit` with every reward.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Totals<T = f64> {
+    pub winnings: T,
+    pub regret: T,
+}
+
+/// Plays up to the last of `checkpoints`, and then gives `bandit` the rewards that are still due.
 pub(super) fn play(
     bandit: &mut Bandit<usize>,
     mut environment: impl Environment,
@@ -24,19 +30,26 @@ pub(super) fn play(
     rng: &mut Generator,
 ) -> Result<Trace, Error> {
     let arms = environment.arms();
+    let scale = environment.scale();
+    let sign = direction(scale);
     environment.start(rng);
     let mut plays = vec![0; arms * checkpoints.len()];
     let mut totals = Vec::with_capacity(checkpoints.len());
-    // Rewards on their way, by the play after which they arrive and the play that earned them.
+    // Delayed rewards, keyed by the play after which each arrives, and then by the one that earned it.
     let mut late = BTreeMap::new();
-    let (mut winnings, mut regret, mut first) = (0.0, 0.0, 0);
+    let (mut so_far, mut first) = (Totals::default(), 0);
     for (&end, plays) in checkpoints.iter().zip(plays.chunks_mut(arms)) {
         for play in first..end {
             let arm = bandit.select();
-            regret +=
-                environment.best_rate(play) - require_unit("a rate", environment.rate(arm, play))?;
+            let rate = environment.rate(arm, play);
+            if scale.is_some() {
+                require(rate.is_finite(), "a rate", rate, "finite")?;
+            } else {
+                require_unit("a rate", rate)?;
+            }
+            so_far.regret += sign * (environment.best_rate(play) - rate);
             let reward = environment.reward(arm, play, rng);
-            winnings += reward;
+            so_far.winnings += reward;
             plays[arm] += 1;
             let delay = environment.delay(play);
             if delay == 0 && late.is_empty() {
@@ -49,7 +62,7 @@ pub(super) fn play(
                 bandit.update(arm, reward)?;
             }
         }
-        totals.push((winnings, regret));
+        totals.push(so_far);
         first = end;
     }
     for (arm, reward) in late.into_values() {
@@ -63,10 +76,11 @@ pub(super) fn play(
     })
 }
 
-/// A bandit believes in its commitment, or else in any one of the highest posterior means.
+/// A bandit's final choice is the arm that it has committed to, or else one at random among those of
+/// highest posterior mean.
 fn misidentified(bandit: &Bandit<usize>, environment: &impl Environment, play: u64) -> f64 {
-    let best = environment.best_rate(play);
-    let wrong = |&arm: &usize| f64::from(environment.rate(arm, play) < best);
+    let (best, sign) = (environment.best_rate(play), direction(environment.scale()));
+    let wrong = |&arm: &usize| f64::from(sign * environment.rate(arm, play) < sign * best);
     if let Some(arm) = bandit.commitment() {
         return wrong(arm);
     }
@@ -74,10 +88,10 @@ fn misidentified(bandit: &Bandit<usize>, environment: &impl Environment, play: u
         .iter()
         .map(|(_, posterior)| posterior.mean())
         .fold(0.0, f64::max);
-    let believed = || {
+    let leaders = || {
         bandit
             .iter()
             .filter(|(_, posterior)| posterior.mean() == highest)
     };
-    believed().map(|(arm, _)| wrong(arm)).sum::<f64>() / believed().count() as f64
+    leaders().map(|(arm, _)| wrong(arm)).sum::<f64>() / leaders().count() as f64
 }

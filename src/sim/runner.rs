@@ -8,17 +8,18 @@ use rayon::prelude::*;
 
 use super::environment::Environment;
 use super::run::play;
-use super::summary::{Summary, Tally};
+use super::summary::Summary;
+use super::tally::Tally;
 use crate::error::{Error, require};
 use crate::policy::Policy;
 use crate::rng::generator;
 use crate::{Bandit, Prior};
 
-/// Runs are played in waves of about this many plays, and their traces are then tallied in order.
+/// Runs are played in batches of about this many plays, and their traces are then tallied in order.
 /// So memory is bounded, and the result does not depend on which thread played what.
-const WAVE_PLAYS: u64 = 4_000_000;
-/// The most numbers that a wave's traces hold, unless each thread's one trace needs more.
-const WAVE_NUMBERS: u64 = 200_000;
+const BATCH_PLAYS: u64 = 4_000_000;
+/// The most numbers that a batch's traces hold, unless each thread's one trace needs more.
+const BATCH_NUMBERS: u64 = 200_000;
 
 type Measure<'a> = Box<dyn Fn(&Bandit<usize>) -> f64 + Sync + 'a>;
 
@@ -43,7 +44,7 @@ pub struct Simulation<'a, E> {
     runs: u64,
     checkpoints: u64,
     seed: u64,
-    prior: Prior,
+    prior: Option<Prior>,
     half_life: Option<u64>,
     measure: Option<Measure<'a>>,
     progress: Box<dyn FnMut(u64, u64) + 'a>,
@@ -58,7 +59,7 @@ impl<'a, E: Environment + Clone + Sync> Simulation<'a, E> {
             runs: 1_000,
             checkpoints: 100,
             seed: 0,
-            prior: Prior::default(),
+            prior: None,
             half_life: None,
             measure: None,
             progress: Box::new(|_, _| {}),
@@ -78,14 +79,18 @@ impl<'a, E: Environment + Clone + Sync> Simulation<'a, E> {
         }
     }
 
-    /// The seed of all the runs: 0 unless set. Policies run with one seed meet the same luck.
+    /// The seed of all the runs: 0 unless set. Policies that are run with one seed get the same
+    /// random numbers from the environment, which makes their comparison sharper.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
 
     /// The bandits' [prior](crate::Builder::prior).
     pub fn prior(self, prior: Prior) -> Self {
-        Self { prior, ..self }
+        Self {
+            prior: Some(prior),
+            ..self
+        }
     }
 
     /// The bandits' [half-life](crate::Builder::half_life).
@@ -116,7 +121,7 @@ impl<'a, E: Environment + Clone + Sync> Simulation<'a, E> {
     ///
     /// # Errors
     /// If the plays, runs, checkpoints or half-life are zero, or the environment has no arms or
-    /// gives a rate or reward that is not from 0 to 1.
+    /// gives a rate or reward that is not finite or, with no scale, not from 0 to 1.
     pub fn run<P: Into<Box<dyn Policy>>>(
         &mut self,
         policy: impl Fn() -> P + Sync,
@@ -132,22 +137,25 @@ impl<'a, E: Environment + Clone + Sync> Simulation<'a, E> {
         let place =
             |point| (u128::from(point) * u128::from(self.plays) / u128::from(points)) as u64;
         let checkpoints: Vec<u64> = (1..=points).map(place).collect();
-        let arms = self.environment.arms();
+        let (arms, scale) = (self.environment.arms(), self.environment.scale());
 
         let one_run = |(bandit_seed, world_seed): (u64, u64)| {
-            let mut builder = Bandit::builder(0..arms)
-                .policy(policy())
-                .prior(self.prior)
-                .seed(bandit_seed);
+            let mut builder = Bandit::builder(0..arms).policy(policy()).seed(bandit_seed);
+            if let Some(scale) = scale {
+                builder = builder.scale(scale);
+            }
+            if let Some(prior) = self.prior {
+                builder = builder.prior(prior);
+            }
             if let Some(updates) = self.half_life {
                 builder = builder.half_life(updates);
             }
-            let (mut bandit, mut luck) = (builder.build()?, generator(Some(world_seed)));
+            let (mut bandit, mut world_rng) = (builder.build()?, generator(Some(world_seed)));
             let trace = play(
                 &mut bandit,
                 self.environment.clone(),
                 &checkpoints,
-                &mut luck,
+                &mut world_rng,
             )?;
             Ok((trace, self.measure.as_ref().map(|figure| figure(&bandit))))
         };
@@ -156,27 +164,28 @@ impl<'a, E: Environment + Clone + Sync> Simulation<'a, E> {
         let threads = rayon::current_num_threads() as u64;
         #[cfg(not(feature = "rayon"))]
         let threads = 1;
-        let each = (WAVE_PLAYS / self.plays).min(WAVE_NUMBERS / points / (arms as u64 + 2));
+        let runs_per_thread =
+            (BATCH_PLAYS / self.plays).min(BATCH_NUMBERS / points / (arms as u64 + 2));
         let mut seeds = generator(Some(self.seed));
         let mut tally = Tally::new(arms, &checkpoints);
         let mut done = 0;
         while done < self.runs {
-            let size = (threads * each.max(1)).min(self.runs - done);
-            let wave: Vec<_> = (0..size)
+            let size = (threads * runs_per_thread.max(1)).min(self.runs - done);
+            let batch: Vec<_> = (0..size)
                 .map(|_| (seeds.next_u64(), seeds.next_u64()))
                 .collect();
             #[cfg(feature = "rayon")]
-            let wave = wave.into_par_iter().with_max_len(8);
+            let batch = batch.into_par_iter().with_max_len(8);
             #[cfg(not(feature = "rayon"))]
-            let wave = wave.into_iter();
-            for outcome in wave.map(one_run).collect::<Vec<Result<_, Error>>>() {
+            let batch = batch.into_iter();
+            for outcome in batch.map(one_run).collect::<Vec<Result<_, Error>>>() {
                 let (trace, measured) = outcome?;
                 tally.add(&trace, measured);
             }
             done += size;
             (self.progress)(done, self.runs);
         }
-        Ok(tally.finish())
+        Ok(tally.finish(scale))
     }
 }
 
