@@ -5,11 +5,12 @@ use multiarm::sim::{Bernoulli, Environment, Estimate, Late, Simulation, Switchin
 
 use crate::{TEN_LOW_RATES, assert_matches, machines};
 
+/// The estimate must be under the limit by two standard errors, so noise counts against the claim.
 #[track_caller]
 fn assert_at_most(found: Estimate, limit: f64) {
     assert!(
-        found.mean <= limit + 2.0 * found.std_error,
-        "{found:.3} is over {limit}"
+        found.mean + 2.0 * found.std_error <= limit,
+        "{found:.3} is not clearly under {limit}"
     );
 }
 
@@ -38,17 +39,19 @@ fn kl_ucb_has_its_published_regret() {
     assert_matches(summary.regret, 131.5, 0.3);
 }
 
+/// Thompson sampling wins 985.6.
 #[test]
-fn gittins_wins_989_on_two_machines() {
+fn gittins_wins_988_on_two_machines() {
     assert_at_most(
         gittins(Bernoulli::new([0.5, 0.4]).unwrap(), 2_000, 3_000),
-        11.0,
+        12.0,
     );
 }
 
+/// Thompson sampling's regret is 28.
 #[test]
-fn gittins_nearly_halves_the_regret_on_ten_random_rates() {
-    assert_at_most(gittins(Bernoulli::random(10).unwrap(), 1_000, 2_000), 16.2);
+fn gittins_loses_three_eighths_less_on_ten_random_rates() {
+    assert_at_most(gittins(Bernoulli::random(10).unwrap(), 1_000, 2_000), 17.5);
 }
 
 #[test]
@@ -59,11 +62,12 @@ fn gittins_beats_the_published_figures_on_ten_low_rates() {
     );
 }
 
+/// The Bayes-optimal policy's regret is from Jacko's BinaryBandit.
 #[test]
-fn gittins_is_within_three_percent_of_optimal_on_sixty_plays() {
+fn gittins_is_within_five_percent_of_optimal_on_sixty_plays() {
     assert_at_most(
         gittins(Bernoulli::random(2).unwrap(), 60, 40_000),
-        1.03 * 1.4377,
+        1.05 * 1.4377,
     );
 }
 
@@ -74,8 +78,10 @@ fn gittins_keeps_up_with_thompson_sampling_under_late_rewards() {
         let thompson = Simulation::new(late.clone(), 5_000)
             .runs(300)
             .run(Thompson::new)
-            .unwrap();
-        assert_at_most(gittins(late, 5_000, 300), 1.2 * thompson.regret.mean);
+            .unwrap()
+            .regret;
+        let at_least = thompson.mean - 2.0 * thompson.std_error;
+        assert_at_most(gittins(late, 5_000, 300), 1.1 * at_least);
     }
 }
 
@@ -100,7 +106,7 @@ fn a_half_life_follows_a_reversal() {
     ] {
         let share = simulation.run(|| policy.build().unwrap()).unwrap().curve[2].shares[2];
         assert!(
-            share.mean + 2.0 * share.std_error >= 0.7,
+            share.mean - 2.0 * share.std_error >= 0.7,
             "{policy:?}: {share:.3}"
         );
     }
