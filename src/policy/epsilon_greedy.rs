@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 
-use super::leader::Leader;
+use super::tournament::TournamentTree;
 use super::{Arms, Change, Outcome, Policy, PolicyConfig};
 use crate::error::{Error, require_unit};
 use crate::posterior::Posterior;
@@ -22,7 +22,7 @@ use crate::rng::Generator;
 pub struct EpsilonGreedy {
     pub(super) epsilon: f64,
     /// Gives what `arms.best_by(rng, |_, arm| arm.mean())` would, without the scan.
-    leader: Leader,
+    leader: TournamentTree,
 }
 
 impl EpsilonGreedy {
@@ -35,7 +35,7 @@ impl EpsilonGreedy {
     }
 
     pub(super) fn exploring(epsilon: f64) -> Self {
-        let leader = Leader::default();
+        let leader = TournamentTree::default();
         Self { epsilon, leader }
     }
 }

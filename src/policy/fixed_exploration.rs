@@ -1,7 +1,7 @@
 //! Test first, then commit.
 
-use super::leader::Leader;
 use super::memory::ensure;
+use super::tournament::TournamentTree;
 use super::{Arms, Change, Memory, Outcome, Policy, PolicyConfig};
 use crate::error::Error;
 use crate::posterior::Posterior;
@@ -32,7 +32,7 @@ pub struct FixedExploration {
     committed: Option<usize>,
     /// Each arm's plays that have no result yet. Not kept up once committed, like the two below.
     waiting: Vec<u64>,
-    least_played: Leader,
+    least_played: TournamentTree,
     /// How many arms lack results.
     short: usize,
 }
@@ -51,7 +51,7 @@ impl FixedExploration {
             plays_each: plays_each.max(1),
             committed: None,
             waiting: Vec::new(),
-            least_played: Leader::default(),
+            least_played: TournamentTree::default(),
             short: 0,
         }
     }

@@ -1,7 +1,7 @@
 //! A rota that moves on at each failure.
 
-use super::leader::Leader;
 use super::memory::ensure;
+use super::tournament::TournamentTree;
 use super::{Arms, Change, Memory, Outcome, Policy, PolicyConfig};
 use crate::error::Error;
 use crate::posterior::Posterior;
@@ -28,7 +28,7 @@ pub struct WinStayLoseShift {
     /// Later than every arm's turn.
     next_turn: u64,
     /// Scores each arm by minus its turn.
-    top: Leader,
+    top: TournamentTree,
 }
 
 #[derive(Clone, Copy, Debug)]

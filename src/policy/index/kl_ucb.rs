@@ -1,8 +1,8 @@
 //! The upper confidence bound that fits Bernoulli rewards (Garivier and Cappé, 2011).
 
-use super::PolicyConfig;
-use super::optimist::{Evidence, Optimist, coarse, index_policy};
+use super::policy::{Evidence, IndexState, index_policy, quantize};
 use crate::math::{Beta, Point};
+use crate::policy::PolicyConfig;
 use crate::posterior::Posterior;
 
 /// Plays the arm with the highest rate q for which n · KL(observed rate, q) ≤ ln t, after n plays
@@ -22,7 +22,7 @@ use crate::posterior::Posterior;
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct KlUcb {
-    optimist: Optimist,
+    state: IndexState,
 }
 
 impl KlUcb {
@@ -31,8 +31,8 @@ impl KlUcb {
         Self::default()
     }
 
-    fn optimism(&self) -> f64 {
-        coarse(self.optimist.results.max(2.0), 4).ln()
+    fn exploration(&self) -> f64 {
+        quantize(self.state.results.max(2.0), 4).ln()
     }
 
     fn settings(&self) -> PolicyConfig {

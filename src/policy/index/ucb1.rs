@@ -1,7 +1,7 @@
 //! The textbook upper confidence bound (Auer, Cesa-Bianchi and Fischer, 2002).
 
-use super::PolicyConfig;
-use super::optimist::{Evidence, Optimist, index_policy};
+use super::policy::{Evidence, IndexState, index_policy};
+use crate::policy::PolicyConfig;
 use crate::posterior::Posterior;
 
 /// Plays the arm with the highest observed rate + √(2 ln t / n), after n plays of it and t of all.
@@ -19,7 +19,7 @@ use crate::posterior::Posterior;
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Ucb1 {
-    optimist: Optimist,
+    state: IndexState,
 }
 
 impl Ucb1 {
@@ -28,8 +28,8 @@ impl Ucb1 {
         Self::default()
     }
 
-    fn optimism(&self) -> f64 {
-        2.0 * self.optimist.results.max(2.0).ln()
+    fn exploration(&self) -> f64 {
+        2.0 * self.state.results.max(2.0).ln()
     }
 
     fn settings(&self) -> PolicyConfig {
@@ -37,12 +37,12 @@ impl Ucb1 {
     }
 }
 
-fn index(_: &Posterior, evidence: Evidence, optimism: f64) -> f64 {
+fn index(_: &Posterior, evidence: Evidence, exploration: f64) -> f64 {
     let plays = evidence.successes + evidence.failures;
     if plays == 0.0 {
         return f64::INFINITY;
     }
-    evidence.successes / plays + (optimism / plays).sqrt()
+    evidence.successes / plays + (exploration / plays).sqrt()
 }
 
 index_policy!(Ucb1, index);

@@ -9,8 +9,8 @@
 //! An index is a pure function of its inputs and is cached by them, so a reading never changes a
 //! choice, and equal arms tie exactly.
 
-use super::{Arms, Change, Memory, Outcome};
 use crate::error::Error;
+use crate::policy::{Arms, Change, Memory, Outcome};
 use crate::posterior::Posterior;
 use crate::rng::Generator;
 
@@ -30,7 +30,7 @@ pub(super) struct Evidence {
 pub(super) type IndexFn = fn(&Posterior, Evidence, f64) -> f64;
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Optimist {
+pub(super) struct IndexState {
     arms: Vec<Arm>,
     /// The successes and failures of all arms.
     pub results: f64,
@@ -40,7 +40,7 @@ pub(super) struct Optimist {
 #[derive(Clone, Copy, Debug)]
 struct Arm {
     unanswered: f64,
-    /// The inputs of `index`: successes, failures, unanswered plays and optimism.
+    /// The inputs of `index`: successes, failures, unanswered plays and exploration.
     inputs: [f64; 4],
     index: f64,
 }
@@ -53,7 +53,13 @@ impl Arm {
     };
 
     #[inline]
-    fn score(&mut self, posterior: &Posterior, index: IndexFn, optimism: f64, share: f64) -> f64 {
+    fn score(
+        &mut self,
+        posterior: &Posterior,
+        index: IndexFn,
+        exploration: f64,
+        share: f64,
+    ) -> f64 {
         if posterior.plays() == 0 && self.unanswered >= share + 1.0 {
             return f64::NEG_INFINITY;
         }
@@ -61,7 +67,7 @@ impl Arm {
             posterior.successes(),
             posterior.failures(),
             self.unanswered,
-            optimism,
+            exploration,
         ];
         if inputs != self.inputs {
             let weight = self.unanswered / (posterior.alpha() + posterior.beta());
@@ -69,24 +75,24 @@ impl Arm {
                 successes: posterior.successes() + weight * posterior.alpha(),
                 failures: posterior.failures() + weight * posterior.beta(),
             };
-            (self.inputs, self.index) = (inputs, index(posterior, evidence, optimism));
+            (self.inputs, self.index) = (inputs, index(posterior, evidence, exploration));
         }
         self.index
     }
 }
 
-impl Optimist {
+impl IndexState {
     #[inline]
     pub fn select(
         &mut self,
         arms: &Arms,
         index: IndexFn,
-        optimism: f64,
+        exploration: f64,
         rng: &mut Generator,
     ) -> usize {
         let share = self.even_share(arms);
         let chosen = arms.best_by(rng, |arm, posterior| {
-            self.arms[arm].score(posterior, index, optimism, share)
+            self.arms[arm].score(posterior, index, exploration, share)
         });
         self.arms[chosen].unanswered += 1.0;
         self.selections += 1;
@@ -102,10 +108,10 @@ impl Optimist {
         chosen
     }
 
-    pub fn probabilities(&self, arms: &Arms, index: IndexFn, optimism: f64) -> Vec<f64> {
+    pub fn probabilities(&self, arms: &Arms, index: IndexFn, exploration: f64) -> Vec<f64> {
         let share = self.even_share(arms);
         arms.chances_by(|arm, posterior| {
-            { self.arms[arm] }.score(posterior, index, optimism, share)
+            { self.arms[arm] }.score(posterior, index, exploration, share)
         })
     }
 
@@ -151,12 +157,12 @@ impl Optimist {
 
 /// A count of plays rounded to this many binary digits, so that idle arms' indices seldom need
 /// refreshing.
-pub(super) fn coarse(plays: f64, digits: u32) -> f64 {
+pub(super) fn quantize(plays: f64, digits: u32) -> f64 {
     let dropped = f64::MANTISSA_DIGITS - digits;
     f64::from_bits((plays.to_bits() + (1 << (dropped - 1))) >> dropped << dropped)
 }
 
-/// Implements `Policy` for a type with an `optimist` field and `optimism` and `settings` methods.
+/// Implements `Policy` for a type with an `state` field and `exploration` and `settings` methods.
 macro_rules! index_policy {
     ($policy:ty, $index:expr) => {
         const _: () = {
@@ -165,19 +171,19 @@ macro_rules! index_policy {
 
             impl Policy for $policy {
                 fn select(&mut self, arms: &Arms, rng: &mut Generator) -> usize {
-                    self.optimist.select(arms, $index, self.optimism(), rng)
+                    self.state.select(arms, $index, self.exploration(), rng)
                 }
 
                 fn probabilities(&self, arms: &Arms) -> Option<Vec<f64>> {
-                    Some(self.optimist.probabilities(arms, $index, self.optimism()))
+                    Some(self.state.probabilities(arms, $index, self.exploration()))
                 }
 
                 fn updated(&mut self, arm: usize, outcome: Outcome, _: &Posterior) {
-                    self.optimist.updated(arm, outcome);
+                    self.state.updated(arm, outcome);
                 }
 
                 fn changed(&mut self, change: Change, posteriors: &[Posterior]) {
-                    self.optimist.changed(change, posteriors);
+                    self.state.changed(change, posteriors);
                 }
 
                 fn config(&self) -> Option<PolicyConfig> {
@@ -185,11 +191,11 @@ macro_rules! index_policy {
                 }
 
                 fn save(&self) -> Memory {
-                    self.optimist.save()
+                    self.state.save()
                 }
 
                 fn load(&mut self, memory: &Memory, _: &[Posterior]) -> Result<(), Error> {
-                    self.optimist.load(memory)
+                    self.state.load(memory)
                 }
             }
         };

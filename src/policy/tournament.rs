@@ -44,7 +44,7 @@ impl Node {
 
 /// Tracks finite scores, one for each arm. A pick or a change costs at most O(log arms).
 #[derive(Clone, Debug, Default)]
-pub(super) struct Leader {
+pub(super) struct TournamentTree {
     /// The root is at 1, and the leaves fill the second half.
     nodes: Vec<Node>,
     /// The arm that beats all others, and its score. Its leaf may be stale.
@@ -53,7 +53,7 @@ pub(super) struct Leader {
     rival: f64,
 }
 
-impl Leader {
+impl TournamentTree {
     /// An eligible arm of highest score, uniformly among ties.
     #[inline]
     pub fn pick(&self, arms: &Arms, rng: &mut Generator) -> usize {

@@ -4,16 +4,16 @@
 //! X exactly, and taking the better of X and λ for the other H − 1 plays:
 //! λ − mean = (H − 1) · E[(X − λ)⁺].
 
-use super::PolicyConfig;
-use super::optimist::{Evidence, Optimist, coarse, index_policy};
+use super::policy::{Evidence, IndexState, index_policy, quantize};
 use crate::math::{Beta, Point, find_root};
+use crate::policy::PolicyConfig;
 use crate::posterior::Posterior;
 
 /// One play teaches less than the index supposes, so it looks ahead over only this share of the
 /// plays that are left.
-const FORESIGHT: f64 = 0.5;
+const LOOKAHEAD_FRACTION: f64 = 0.5;
 /// With no horizon, it looks ahead by the results so far and this many more.
-const HEAD_START: f64 = 100.0;
+const MIN_LOOKAHEAD: f64 = 100.0;
 
 /// Plays the arm whose reward now, plus what it could teach for later, is highest. It loses less
 /// than Thompson sampling on average, most of all when the number of plays is known.
@@ -38,7 +38,7 @@ const HEAD_START: f64 = 100.0;
 #[derive(Clone, Debug, Default)]
 pub struct Gittins {
     horizon: Option<u64>,
-    optimist: Optimist,
+    state: IndexState,
 }
 
 impl Gittins {
@@ -57,13 +57,13 @@ impl Gittins {
     }
 
     /// H − 1.
-    fn optimism(&self) -> f64 {
+    fn exploration(&self) -> f64 {
         let later = self
             .horizon
-            .and_then(|horizon| horizon.checked_sub(self.optimist.selections + 1));
-        let open_ended = self.optimist.results + HEAD_START;
-        coarse(
-            later.map_or(open_ended, |plays| FORESIGHT * plays as f64),
+            .and_then(|horizon| horizon.checked_sub(self.state.selections + 1));
+        let open_ended = self.state.results + MIN_LOOKAHEAD;
+        quantize(
+            later.map_or(open_ended, |plays| LOOKAHEAD_FRACTION * plays as f64),
             6,
         )
     }
