@@ -1,15 +1,19 @@
 //! Exploration that dies away.
 
+use rand::RngExt;
+
 use super::memory::ensure;
-use super::{Arms, Change, EpsilonGreedy, Memory, Outcome, Policy, PolicyConfig};
+use super::{Arms, Change, Memory, Outcome, Policy, PolicyConfig, Scores};
 use crate::error::{Error, require};
 use crate::posterior::Posterior;
 use crate::rng::Generator;
 
-/// [`EpsilonGreedy`] with ε = 1 during a warm-up, and min(1, c / n) on the nth play after it.
+/// [`EpsilonGreedy`](super::EpsilonGreedy) with ε = 1 during a warm-up, and min(1, c / n) on the
+/// nth play after it.
 ///
-/// The schedule counts selections, so late and imported results do not move it. An arm added
-/// later would hardly ever be explored, so it first gets its share of the warm-up that it missed.
+/// The schedule counts the bandit's selections, so late and imported results do not move it. An arm
+/// added later gets a warm-up of its own: an even share of the next `warm_up` plays, while the
+/// other arms carry on.
 ///
 /// ```
 /// use multiarm::{Bandit, policy::EpsilonDecreasing};
@@ -26,10 +30,7 @@ use crate::rng::Generator;
 pub struct EpsilonDecreasing {
     warm_up: u64,
     scale: f64,
-    selections: u64,
-    greedy: EpsilonGreedy,
-    /// Late arms, oldest first, and the plays that each is still owed.
-    newcomers: Vec<(usize, u64)>,
+    means: Scores,
 }
 
 impl EpsilonDecreasing {
@@ -38,9 +39,7 @@ impl EpsilonDecreasing {
         Self {
             warm_up,
             scale: 1.0,
-            selections: 0,
-            greedy: EpsilonGreedy::exploring(1.0),
-            newcomers: Vec::new(),
+            means: Scores::new(),
         }
     }
 
@@ -49,67 +48,63 @@ impl EpsilonDecreasing {
     /// # Errors
     /// If `scale` is not positive and finite.
     pub fn with_scale(warm_up: u64, scale: f64) -> Result<Self, Error> {
-        require(
-            scale > 0.0 && scale.is_finite(),
-            "the scale",
-            scale,
-            "positive and finite",
-        )?;
-        let mut policy = Self {
-            scale,
+        let ok = scale > 0.0 && scale.is_finite();
+        Ok(Self {
+            scale: require(ok, "the scale", scale, "positive and finite")?,
             ..Self::new(warm_up)
-        };
-        policy.advance_to(0);
-        Ok(policy)
+        })
     }
 
-    /// Sets ε for the play that follows this many selections.
-    fn advance_to(&mut self, selections: u64) {
-        self.selections = selections;
-        let n = (selections + 1).saturating_sub(self.warm_up);
-        self.greedy.epsilon = (self.scale / n as f64).min(1.0);
+    #[inline]
+    fn epsilon(&self, arms: &Arms) -> f64 {
+        let n = (arms.selections() + 1).saturating_sub(self.warm_up);
+        (self.scale / n as f64).min(1.0)
+    }
+
+    fn is_warming_up(&self, arms: &Arms, arm: usize) -> bool {
+        arms.age(arm) < self.warm_up
     }
 }
 
 impl Policy for EpsilonDecreasing {
     fn select(&mut self, arms: &Arms, rng: &mut Generator) -> usize {
-        if let Some(place) = self
-            .newcomers
-            .iter()
-            .position(|&(arm, _)| arms.is_eligible(arm))
-        {
-            // Newcomers take turns, so that none waits for another's whole share.
-            let (arm, owed) = self.newcomers.remove(place);
-            if owed > 1 {
-                self.newcomers.push((arm, owed - 1));
-            }
-            return arm;
+        if rng.random::<f64>() < self.epsilon(arms) {
+            return arms.random(rng);
         }
-        let arm = self.greedy.select(arms, rng);
-        self.advance_to(self.selections + 1);
-        arm
+        if arms.least_age() < self.warm_up {
+            let arm = arms.random(rng);
+            if self.is_warming_up(arms, arm) {
+                return arm;
+            }
+        }
+        let known = self.means.best(arms, rng);
+        known.unwrap_or_else(|| arms.best_by(rng, |_, arm| arm.mean()))
     }
 
     fn probabilities(&self, arms: &Arms) -> Option<Vec<f64>> {
-        match self.newcomers.first() {
-            Some(&(next, _)) => Some(arms.chances_by(|arm, _| f64::from(arm == next))),
-            None => self.greedy.probabilities(arms),
+        let (epsilon, count) = (self.epsilon(arms), arms.count() as f64);
+        let is_warming_up = |arm| self.is_warming_up(arms, arm);
+        let warmed_up = arms.iter().filter(|&(arm, _)| !is_warming_up(arm)).count();
+        let greedy = (1.0 - epsilon) * (warmed_up as f64 / count);
+        let mut chances = arms.chances_by(|_, arm| arm.mean());
+        for (arm, _) in arms.iter() {
+            let explored = if is_warming_up(arm) { 1.0 } else { epsilon };
+            chances[arm] = explored / count + greedy * chances[arm];
         }
+        Some(chances)
     }
 
-    fn updated(&mut self, arm: usize, outcome: Outcome, posterior: &Posterior) {
-        self.greedy.updated(arm, outcome, posterior);
+    fn updated(&mut self, arm: usize, _: Outcome, posterior: &Posterior) {
+        self.means.updated(arm, posterior.mean());
+    }
+
+    fn revised(&mut self, arms: &[usize], posteriors: &[Posterior]) {
+        self.means.revised(arms, |arm| posteriors[arm].mean());
     }
 
     fn changed(&mut self, change: Change, posteriors: &[Posterior]) {
-        let arms = posteriors.len();
-        self.greedy.changed(change, posteriors);
-        self.newcomers
-            .retain_mut(|(arm, _)| change.moved(*arm, arms).map(|to| *arm = to).is_some());
-        let missed = self.selections.min(self.warm_up).div_ceil(arms as u64);
-        if change == Change::Added && missed > 0 {
-            self.newcomers.push((arms - 1, missed));
-        }
+        let mean = |arm: usize| posteriors[arm].mean();
+        self.means.changed(change, posteriors.len(), mean);
     }
 
     fn config(&self) -> Option<PolicyConfig> {
@@ -117,32 +112,20 @@ impl Policy for EpsilonDecreasing {
         Some(PolicyConfig::EpsilonDecreasing { warm_up, scale })
     }
 
-    /// The counts are the selections, and then each newcomer's position and plays owed.
-    fn save(&self) -> Memory {
-        let mut counts = vec![self.selections];
-        counts.extend(
-            self.newcomers
-                .iter()
-                .flat_map(|&(arm, owed)| [arm as u64, owed]),
-        );
-        Memory {
-            counts,
-            ..Memory::default()
-        }
-    }
-
+    /// The policy saves nothing. Snapshots of format 1 hold the selections, and then the position
+    /// of each late arm and the plays owed to it. The bandit takes those over, so they are only
+    /// checked here.
     fn load(&mut self, memory: &Memory, posteriors: &[Posterior]) -> Result<(), Error> {
-        memory.check_lengths(memory.counts.len() | 1, 0)?;
-        for pair in memory.counts[1..].chunks(2) {
-            let (arm, owed) = (pair[0], pair[1]);
-            let ok = arm < posteriors.len() as u64 && (1..=self.warm_up).contains(&owed);
+        let Some((_selections, late_arms)) = memory.counts.split_first() else {
+            return memory.check_lengths(0, 0);
+        };
+        let (pairs, _) = late_arms.as_chunks();
+        memory.check_lengths(1 + 2 * pairs.len(), 0)?;
+        pairs.iter().try_for_each(|&[arm, owed]| {
             ensure(
-                ok,
+                arm < posteriors.len() as u64 && (1..=self.warm_up).contains(&owed),
                 format_args!("{owed} plays owed to position {arm}, which cannot be"),
-            )?;
-            self.newcomers.push((arm as usize, owed));
-        }
-        self.advance_to(memory.counts[0]);
-        Ok(())
+            )
+        })
     }
 }

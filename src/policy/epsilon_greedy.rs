@@ -1,14 +1,15 @@
 //! A fixed share of exploration.
+//!
+//! This file uses only the public API, so it can be copied as the start of a policy of your own.
+//! Leave out `config` then, which names the built-in policy.
 
-use rand::RngExt;
-
-use super::tournament::TournamentTree;
-use super::{Arms, Change, Outcome, Policy, PolicyConfig};
-use crate::error::{Error, require_unit};
-use crate::posterior::Posterior;
-use crate::rng::Generator;
+use multiarm::policy::{Arms, Change, Outcome, Policy, PolicyConfig, Scores};
+use multiarm::rand::RngExt;
+use multiarm::{Error, Generator, Posterior};
 
 /// With probability ε chooses any eligible arm, and otherwise the one of highest posterior mean.
+///
+/// A round costs at most O(log arms). Under a filter it scans the eligible arms.
 ///
 /// ```
 /// use multiarm::{Bandit, policy::EpsilonGreedy};
@@ -20,9 +21,9 @@ use crate::rng::Generator;
 /// ```
 #[derive(Clone, Debug)]
 pub struct EpsilonGreedy {
-    pub(super) epsilon: f64,
-    /// Gives what `arms.best_by(rng, |_, arm| arm.mean())` would, without the scan.
-    leader: TournamentTree,
+    epsilon: f64,
+    /// Saves scanning the arms. A policy without it needs no `updated`, `revised` or `changed`.
+    means: Scores,
 }
 
 impl EpsilonGreedy {
@@ -31,12 +32,15 @@ impl EpsilonGreedy {
     /// # Errors
     /// If `epsilon` is not from 0 to 1.
     pub fn new(epsilon: f64) -> Result<Self, Error> {
-        require_unit("epsilon", epsilon).map(Self::exploring)
-    }
-
-    pub(super) fn exploring(epsilon: f64) -> Self {
-        let leader = TournamentTree::default();
-        Self { epsilon, leader }
+        if !(0.0..=1.0).contains(&epsilon) {
+            return Err(Error::OutOfRange {
+                name: "epsilon",
+                value: epsilon,
+                allowed: "from 0 to 1".into(),
+            });
+        }
+        let means = Scores::new();
+        Ok(Self { epsilon, means })
     }
 }
 
@@ -44,31 +48,33 @@ impl Policy for EpsilonGreedy {
     #[inline]
     fn select(&mut self, arms: &Arms, rng: &mut Generator) -> usize {
         if rng.random::<f64>() < self.epsilon {
-            arms.random(rng)
-        } else {
-            self.leader.pick(arms, rng)
+            return arms.random(rng);
         }
+        let known = self.means.best(arms, rng);
+        known.unwrap_or_else(|| arms.best_by(rng, |_, arm| arm.mean()))
     }
 
     fn probabilities(&self, arms: &Arms) -> Option<Vec<f64>> {
         let explored = self.epsilon / arms.count() as f64;
-        let greedy = arms.chances_by(|_, arm| arm.mean());
-        Some(
-            greedy
-                .iter()
-                .map(|chance| explored + (1.0 - self.epsilon) * chance)
-                .collect(),
-        )
+        let mut chances = arms.chances_by(|_, arm| arm.mean());
+        for (arm, _) in arms.iter() {
+            chances[arm] = explored + (1.0 - self.epsilon) * chances[arm];
+        }
+        Some(chances)
     }
 
     #[inline]
     fn updated(&mut self, arm: usize, _: Outcome, posterior: &Posterior) {
-        self.leader.set(arm, posterior.mean());
+        self.means.updated(arm, posterior.mean());
+    }
+
+    fn revised(&mut self, arms: &[usize], posteriors: &[Posterior]) {
+        self.means.revised(arms, |arm| posteriors[arm].mean());
     }
 
     fn changed(&mut self, change: Change, posteriors: &[Posterior]) {
-        self.leader
-            .follow(change, posteriors.len(), |arm| posteriors[arm].mean());
+        let mean = |arm: usize| posteriors[arm].mean();
+        self.means.changed(change, posteriors.len(), mean);
     }
 
     fn config(&self) -> Option<PolicyConfig> {

@@ -1,18 +1,24 @@
-//! Test first, then commit.
+//! Explore, then commit.
+
+use rand::RngExt;
 
 use super::memory::ensure;
-use super::tournament::TournamentTree;
-use super::{Arms, Change, Memory, Outcome, Policy, PolicyConfig};
+use super::{Arms, Change, Memory, Outcome, Policy, PolicyConfig, Scores};
 use crate::error::Error;
 use crate::posterior::Posterior;
 use crate::rng::Generator;
+
+/// The share of the plays that arms added later get while they catch up.
+const CATCH_UP_SHARE: f64 = 0.5;
 
 /// Plays each arm a fixed number of times, and then the one of highest posterior mean for good.
 ///
 /// - It commits only when every arm has that many results, imported ones included. While it
 ///   waits for late results, it spreads its plays evenly.
 /// - When a filter hides the committed arm it plays the best eligible one, and stays committed.
-/// - Adding an arm, or removing the committed one, reopens the question.
+/// - Adding an arm reopens the question. The new arm gets half of the plays until it has caught up,
+///   and the best of the others gets the rest.
+/// - It commits afresh when the committed arm is removed, or the bandit detects a change.
 ///
 /// ```
 /// use multiarm::{Bandit, policy::FixedExploration};
@@ -28,161 +34,238 @@ use crate::rng::Generator;
 /// ```
 #[derive(Clone, Debug)]
 pub struct FixedExploration {
-    plays_each: u64,
-    committed: Option<usize>,
-    /// Each arm's plays that have no result yet. Not kept up once committed, like the two below.
-    waiting: Vec<u64>,
-    least_played: TournamentTree,
-    /// How many arms lack results.
-    short: usize,
+    quota: Quota,
+    commitment: Option<Commitment>,
+    /// Each arm's [`Quota::need`]. Plays in flight are counted in when an arm comes to the top.
+    needs: Scores,
+    /// Each arm's [`Quota::merit`].
+    merits: Scores,
 }
 
-/// What the next play is for.
+/// The results that each arm must have.
+#[derive(Clone, Copy, Debug)]
+struct Quota(u64);
+
+impl Quota {
+    fn is_met(self, posterior: &Posterior) -> bool {
+        posterior.plays() >= self.0
+    }
+
+    /// Ranks arms by how few plays they have been given, and last those that have their results.
+    fn need(self, posterior: &Posterior, in_flight: u64) -> f64 {
+        if self.is_met(posterior) {
+            return f64::NEG_INFINITY;
+        }
+        -((posterior.plays() + in_flight).min(self.0) as f64)
+    }
+
+    /// Ranks arms by their mean, and last those that lack results.
+    fn merit(self, posterior: &Posterior) -> f64 {
+        if !self.is_met(posterior) {
+            return f64::NEG_INFINITY;
+        }
+        posterior.mean()
+    }
+
+    /// What the next play is for, given the eligible arm of highest need.
+    fn phase(self, arms: &Arms, neediest: usize) -> Phase {
+        let posterior = &arms.posteriors()[neediest];
+        if self.is_met(posterior) {
+            Phase::Exploit
+        } else if posterior.plays() + arms.in_flight(neediest) >= self.0 {
+            Phase::Wait
+        } else if arms.age(neediest) < arms.selections() {
+            Phase::CatchUp
+        } else {
+            Phase::Explore
+        }
+    }
+}
+
 enum Phase {
     Explore,
+    /// Exploring an arm that was added after the first selection.
+    CatchUp,
+    /// Every arm has had its plays, but some results are still to come.
     Wait,
     Exploit,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Commitment {
+    arm: usize,
+    /// The changes that the bandit had detected by then.
+    changes: u64,
+    /// The number of arms and this arm's results. If a wrapper passes on no changes, these are the
+    /// only signs that the position now holds another arm.
+    arm_count: usize,
+    plays: u64,
+}
+
+impl Commitment {
+    fn new(arm: usize, changes: u64, posteriors: &[Posterior]) -> Self {
+        Self {
+            arm,
+            changes,
+            arm_count: posteriors.len(),
+            plays: posteriors[arm].plays(),
+        }
+    }
 }
 
 impl FixedExploration {
     /// Gives each arm `plays_each` plays, and at least one.
     pub fn new(plays_each: u64) -> Self {
         Self {
-            plays_each: plays_each.max(1),
-            committed: None,
-            waiting: Vec::new(),
-            least_played: TournamentTree::default(),
-            short: 0,
+            quota: Quota(plays_each.max(1)),
+            commitment: None,
+            needs: Scores::new(),
+            merits: Scores::new(),
         }
     }
 
-    fn phase(&self, arms: &Arms) -> Phase {
-        let lacks_results = |(_, arm): (usize, &Posterior)| arm.plays() < self.plays_each;
-        if self.short == 0 || (arms.is_filtered() && !arms.iter().any(lacks_results)) {
-            Phase::Exploit
-        } else if -self.least_played.highest(arms) < self.plays_each as f64 {
-            Phase::Explore
-        } else {
-            Phase::Wait
-        }
+    /// The committed arm, unless something has reopened the question.
+    #[inline]
+    fn committed(&self, arms: &Arms) -> Option<usize> {
+        let (made, posteriors) = (self.commitment?, arms.posteriors());
+        let same_arms = self.needs.is_current(arms)
+            || (posteriors.len() == made.arm_count
+                && posteriors[made.arm].plays() >= made.plays
+                && posteriors.iter().all(|arm| self.quota.is_met(arm)));
+        (same_arms && made.changes == arms.changes_detected()).then_some(made.arm)
     }
 
-    fn set_waiting(&mut self, arm: usize, waiting: u64, posterior: &Posterior) {
-        self.waiting[arm] = waiting;
-        self.least_played.set(arm, load_score(posterior, waiting));
+    fn neediest(&mut self, arms: &Arms, rng: &mut Generator) -> usize {
+        let need = |arm, posterior: &_| self.quota.need(posterior, arms.in_flight(arm));
+        self.needs.best_by(arms, rng, need)
     }
 
-    fn recount(&mut self, posteriors: &[Posterior]) {
-        self.short = posteriors
-            .iter()
-            .filter(|arm| arm.plays() < self.plays_each)
-            .count();
-        let score = |arm| load_score(&posteriors[arm], self.waiting[arm]);
-        self.least_played.rebuild(posteriors.len(), score);
+    fn best(&self, arms: &Arms, rng: &mut Generator) -> usize {
+        let known = self.merits.best(arms, rng);
+        known.unwrap_or_else(|| arms.best_by(rng, |_, arm| self.quota.merit(arm)))
     }
-}
 
-/// Minus an arm's plays, answered or not.
-fn load_score(posterior: &Posterior, waiting: u64) -> f64 {
-    -((posterior.plays() + waiting) as f64)
+    /// Commits if every arm, eligible or not, has its results.
+    fn try_to_commit(&mut self, arms: &Arms, rng: &mut Generator) -> Option<usize> {
+        let (all, posteriors) = (arms.unfiltered(), arms.posteriors());
+        let neediest = self.neediest(&all, rng);
+        let ready = self.quota.is_met(&posteriors[neediest]);
+        let arm = ready.then(|| self.best(&all, rng))?;
+        self.commitment = Some(Commitment::new(arm, arms.changes_detected(), posteriors));
+        Some(arm)
+    }
 }
 
 impl Policy for FixedExploration {
     fn select(&mut self, arms: &Arms, rng: &mut Generator) -> usize {
-        if self.short == 0 && self.committed.is_none() {
-            self.committed = Some(arms.unfiltered().best_by(rng, |_, arm| arm.mean()));
-            self.waiting.fill(0);
-        }
-        if let Some(arm) = self.committed.filter(|&arm| arms.is_eligible(arm)) {
-            return arm;
-        }
-        let arm = match self.phase(arms) {
-            Phase::Explore => self.least_played.pick(arms, rng),
-            Phase::Wait => arms.random(rng),
-            Phase::Exploit => return arms.best_by(rng, |_, arm| arm.mean()),
+        let committed = match self.committed(arms) {
+            Some(arm) => Some(arm),
+            None => {
+                self.commitment = None;
+                let arm = self.neediest(arms, rng);
+                match self.quota.phase(arms, arm) {
+                    Phase::Explore => return arm,
+                    Phase::CatchUp if rng.random_bool(CATCH_UP_SHARE) => return arm,
+                    Phase::CatchUp => None,
+                    Phase::Wait => return arms.random(rng),
+                    Phase::Exploit => self.try_to_commit(arms, rng),
+                }
+            }
         };
-        self.set_waiting(arm, self.waiting[arm] + 1, &arms.posteriors()[arm]);
-        arm
+        let eligible = committed.filter(|&arm| arms.is_eligible(arm));
+        eligible.unwrap_or_else(|| self.best(arms, rng))
     }
 
     fn probabilities(&self, arms: &Arms) -> Option<Vec<f64>> {
-        let phase = self.phase(arms);
+        if let Some(committed) = self.committed(arms).filter(|&arm| arms.is_eligible(arm)) {
+            return Some(arms.chances_by(|arm, _| f64::from(arm == committed)));
+        }
+        let need = |arm, posterior: &_| self.quota.need(posterior, arms.in_flight(arm));
+        let mut chances = arms.chances_by(need);
+        // The chance that the play goes to the best arm, and not to the neediest.
+        let mut to_best = 0.0;
+        for (arm, _) in arms.iter() {
+            let kept = match self.quota.phase(arms, arm) {
+                Phase::Wait if chances[arm] > 0.0 => return Some(arms.chances_by(|_, _| 0.0)),
+                Phase::Explore | Phase::Wait => 1.0,
+                Phase::CatchUp => CATCH_UP_SHARE,
+                Phase::Exploit => 0.0,
+            };
+            to_best += (1.0 - kept) * chances[arm];
+            chances[arm] *= kept;
+        }
+        let best = arms.chances_by(|_, arm| self.quota.merit(arm));
+        let mixed = chances.iter().zip(best);
         Some(
-            arms.chances_by(|arm, posterior| match (self.committed, &phase) {
-                (Some(committed), _) => f64::from(arm == committed),
-                (None, Phase::Explore) => self.least_played.score(arm),
-                (None, Phase::Wait) => 0.0,
-                (None, Phase::Exploit) => posterior.mean(),
-            }),
+            mixed
+                .map(|(own, best)| (own + to_best * best).min(1.0))
+                .collect(),
         )
     }
 
     fn commitment(&self) -> Option<usize> {
-        self.committed
+        self.commitment.map(|made| made.arm)
     }
 
-    fn updated(&mut self, arm: usize, outcome: Outcome, posterior: &Posterior) {
-        if self.committed.is_some() {
-            return;
-        }
-        let before = posterior.plays() - outcome.plays();
-        if before < self.plays_each && self.plays_each <= posterior.plays() {
-            self.short -= 1;
-        }
-        self.set_waiting(
-            arm,
-            self.waiting[arm].saturating_sub(outcome.plays()),
-            posterior,
-        );
+    fn updated(&mut self, arm: usize, _: Outcome, posterior: &Posterior) {
+        self.needs.updated(arm, self.quota.need(posterior, 0));
+        self.merits.updated(arm, self.quota.merit(posterior));
+    }
+
+    fn revised(&mut self, arms: &[usize], posteriors: &[Posterior]) {
+        let quota = self.quota;
+        // A revision leaves the plays alone, so no need has changed.
+        self.needs
+            .revised(&[], |arm| quota.need(&posteriors[arm], 0));
+        self.merits
+            .revised(arms, |arm| quota.merit(&posteriors[arm]));
     }
 
     fn changed(&mut self, change: Change, posteriors: &[Posterior]) {
-        let arms = posteriors.len();
-        change.apply(&mut self.waiting, arms, |_| 0);
-        match (change, self.committed) {
-            (Change::Faded, _) => {}
-            (Change::Added, None) => {
-                self.short += 1;
-                let score = |arm| load_score(&posteriors[arm], self.waiting[arm]);
-                self.least_played.follow(change, arms, score);
-            }
-            _ => {
-                let kept = self.committed.filter(|_| change != Change::Added);
-                self.committed = kept.and_then(|arm| change.moved(arm, arms));
-                self.recount(posteriors);
-            }
-        }
+        let (quota, arms) = (self.quota, posteriors.len());
+        self.needs
+            .changed(change, arms, |arm| quota.need(&posteriors[arm], 0));
+        self.merits
+            .changed(change, arms, |arm| quota.merit(&posteriors[arm]));
+        let kept = self.commitment.filter(|_| change != Change::Added);
+        self.commitment = kept.and_then(|made| {
+            let arm = change.moved(made.arm, arms).filter(|&arm| arm < arms)?;
+            Some(Commitment::new(arm, made.changes, posteriors))
+        });
     }
 
     fn config(&self) -> Option<PolicyConfig> {
-        let plays_each = self.plays_each;
+        let plays_each = self.quota.0;
         Some(PolicyConfig::FixedExploration { plays_each })
     }
 
-    /// The counts are each arm's unanswered plays, and then the committed position if there is one.
+    /// Once committed, the count is the arm's position and the amount is the changes detected.
     fn save(&self) -> Memory {
-        let mut counts = self.waiting.clone();
-        counts.extend(self.committed.map(|arm| arm as u64));
-        Memory {
-            counts,
-            ..Memory::default()
-        }
+        let made = self.commitment.iter();
+        let (counts, amounts) = made
+            .map(|made| (made.arm as u64, made.changes as f64))
+            .unzip();
+        Memory { counts, amounts }
     }
 
     fn load(&mut self, memory: &Memory, posteriors: &[Posterior]) -> Result<(), Error> {
         let arms = posteriors.len();
-        let committed = memory.counts.get(arms).copied();
-        memory.check_lengths(arms + usize::from(committed.is_some()), 0)?;
-        if let Some(arm) = committed {
-            let ok = arm < arms as u64 && self.short == 0;
-            ensure(
-                ok,
-                format_args!("a commitment to position {arm}, which these arms rule out"),
-            )?;
-        }
-        self.committed = committed.map(|arm| arm as usize);
-        self.waiting = memory.counts[..arms].to_vec();
-        self.recount(posteriors);
+        let (arm, changes) = match (&memory.counts[..], &memory.amounts[..]) {
+            (&[arm], &[changes]) => (arm, changes),
+            // Format 1 starts with each arm's plays in flight, which the bandit takes over.
+            (counts, []) if counts.len() == arms + 1 => (counts[arms], 0.0),
+            (counts, []) if counts.len() == arms => return Ok(()),
+            _ => return memory.check_lengths(0, 0),
+        };
+        ensure(
+            arm < arms as u64 && posteriors.iter().all(|arm| self.quota.is_met(arm)),
+            format_args!("a commitment to position {arm}, which these arms rule out"),
+        )?;
+        ensure(
+            changes as u64 as f64 == changes,
+            format_args!("{changes:?} changes, which is not a count"),
+        )?;
+        self.commitment = Some(Commitment::new(arm as usize, changes as u64, posteriors));
         Ok(())
     }
 }

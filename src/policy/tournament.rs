@@ -1,31 +1,37 @@
-//! The arm with the highest score, kept up to date as scores change.
+//! A tournament tree: the arm with the highest score, kept up to date as scores change.
 //!
-//! A tournament tree holds the best score in each subtree and how many arms share it, so a walk
-//! from the root picks uniformly among ties. An outright leader gets most of the updates, so its
-//! leaf is left stale while it stays ahead, and each then costs one comparison.
+//! Each node holds the best score below it and how many arms share that score, so a walk from the
+//! root picks uniformly among ties. An arm that beats all others gets most of the updates, so its
+//! score is kept outside the tree while it stays ahead, and each update then costs one comparison.
 
 use std::hint::select_unpredictable;
 
 use rand::RngExt;
 
-use super::arms::Arms;
-use super::contract::Change;
 use crate::rng::Generator;
 
 #[derive(Clone, Copy, Debug)]
 struct Node {
     score: f64,
+    /// How many arms have the score.
     ties: u32,
-    /// One of the arms that have the score.
+    /// One of those arms.
     arm: u32,
 }
 
-const VACANT: f64 = f64::NEG_INFINITY;
-
 impl Node {
+    /// Stands where there is no arm, and loses to every arm.
+    const VACANT: Self = Self {
+        score: f64::NEG_INFINITY,
+        ties: 0,
+        arm: 0,
+    };
+
+    /// NaN and −∞ become the lowest finite score, which still beats a vacant node.
+    #[inline]
     fn leaf(arm: usize, score: f64) -> Self {
         Self {
-            score,
+            score: if score > f64::MIN { score } else { f64::MIN },
             ties: 1,
             arm: arm as u32,
         }
@@ -42,143 +48,271 @@ impl Node {
     }
 }
 
-/// Tracks finite scores, one for each arm. A pick or a change costs at most O(log arms).
-#[derive(Clone, Debug, Default)]
+/// One score for each arm. A pick, or a change to one arm, costs at most O(log arms).
+#[derive(Clone, Debug)]
 pub(super) struct TournamentTree {
-    /// The root is at 1, and the leaves fill the second half.
-    nodes: Vec<Node>,
-    /// The arm that beats all others, and its score. Its leaf may be stale.
-    outright: Option<(usize, f64)>,
-    /// At least the score of every arm but the outright leader.
-    rival: f64,
+    /// Pairs of siblings, from the leaves up. Each level is a list of its own, so that adding an
+    /// arm never rearranges the others.
+    levels: Vec<Vec<[Node; 2]>>,
+    root: Node,
+    len: usize,
+    /// The arm that beats all others, and its score. Its leaf may hold an older score.
+    leader: Option<(usize, f64)>,
+    /// At least the score of every arm but the leader.
+    runner_up: f64,
+}
+
+impl Default for TournamentTree {
+    fn default() -> Self {
+        Self {
+            levels: Vec::new(),
+            root: Node::VACANT,
+            len: 0,
+            leader: None,
+            runner_up: f64::NEG_INFINITY,
+        }
+    }
 }
 
 impl TournamentTree {
-    /// An eligible arm of highest score, uniformly among ties.
+    /// The number of arms.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// An arm of highest score, uniformly among ties. There must be an arm.
     #[inline]
-    pub fn pick(&self, arms: &Arms, rng: &mut Generator) -> usize {
-        match self.outright {
-            Some((arm, _)) if !arms.is_filtered() => arm,
-            _ => self.search(arms, rng),
+    pub fn pick(&self, rng: &mut Generator) -> usize {
+        match self.leader {
+            Some((arm, _)) => arm,
+            None => self.pick_among_ties(rng),
         }
     }
 
-    /// The highest score of an eligible arm.
-    pub fn highest(&self, arms: &Arms) -> f64 {
-        if arms.is_filtered() {
-            return arms
-                .iter()
-                .map(|(arm, _)| self.score(arm))
-                .fold(f64::MIN, f64::max);
+    /// An arm of highest true score, uniformly among ties, where the tree holds only upper bounds.
+    ///
+    /// `true_score` is given an arm and its bound. If the arm with the highest bound meets that
+    /// bound, no other can beat it; if not, its bound is lowered and another is picked. Every arm
+    /// that truly ties for the best is among those picked from, so each is as likely as the next.
+    #[inline]
+    pub fn pick_confirmed(
+        &mut self,
+        rng: &mut Generator,
+        mut true_score: impl FnMut(usize, f64) -> f64,
+    ) -> usize {
+        loop {
+            let arm = self.pick(rng);
+            let bound = self.leader.map_or(self.root.score, |(_, score)| score);
+            let score = Node::leaf(arm, true_score(arm, bound)).score;
+            if score >= bound {
+                return arm;
+            }
+            self.set(arm, score);
         }
-        self.outright
-            .map_or(self.nodes[1].score, |(_, score)| score)
     }
 
     pub fn score(&self, arm: usize) -> f64 {
-        match self.outright {
+        match self.leader {
             Some((leader, score)) if leader == arm => score,
-            _ => self.nodes[self.leaves() + arm].score,
+            _ => self.levels[0][arm / 2][arm % 2].score,
         }
     }
 
+    /// Sets an arm's score. An arm that the tree does not have is ignored.
     #[inline]
     pub fn set(&mut self, arm: usize, score: f64) {
-        match &mut self.outright {
-            Some((leader, lead)) if *leader == arm && score > self.rival => *lead = score,
-            _ => self.contest(arm, score),
+        match &mut self.leader {
+            Some((leader, lead)) if *leader == arm && score > self.runner_up => *lead = score,
+            _ => self.set_in_tree(arm, score),
         }
     }
 
-    /// Follows a change that left `arms` arms with these scores.
-    pub fn follow(&mut self, change: Change, arms: usize, score: impl Fn(usize) -> f64) {
-        match change {
-            Change::Added if arms <= self.leaves() => self.set(arms - 1, score(arms - 1)),
-            Change::Removed(arm) => {
-                self.set(arms, VACANT);
-                if arm < arms {
-                    self.set(arm, score(arm));
-                }
-            }
-            _ => self.rebuild(arms, score),
+    /// Sets these arms' scores, in constant time for each if their positions are consecutive.
+    pub fn set_each(
+        &mut self,
+        arms: impl IntoIterator<Item = usize>,
+        mut score: impl FnMut(usize) -> f64,
+    ) {
+        let len = self.len;
+        let mut arms = arms.into_iter().filter(|&arm| arm < len).peekable();
+        if arms.peek().is_none() {
+            return;
+        }
+        self.store_leader();
+        while let Some(arm) = arms.next() {
+            // Where this arm's path meets the next one's, the rest is left to the next arm.
+            let height = match arms.peek() {
+                Some(next) => ((arm ^ next) | 1).ilog2() as usize + 1,
+                None => self.levels.len(),
+            };
+            self.root = self.replay(arm, Node::leaf(arm, score(arm)), height);
+        }
+        self.find_leader();
+    }
+
+    /// Adds arms until there are `len`.
+    pub fn extend_to(&mut self, len: usize, score: impl FnMut(usize) -> f64) {
+        let added = self.len..len;
+        if added.is_empty() {
+            return;
+        }
+        self.add_levels(len);
+        for (height, level) in self.levels.iter_mut().enumerate() {
+            let pairs = len.div_ceil(2 << height).max(level.len());
+            level.resize(pairs, [Node::VACANT; 2]);
+        }
+        self.len = len;
+        self.set_each(added, score);
+    }
+
+    /// Follows a [`Vec::swap_remove`] of `arm` that left `len` arms. `score` is asked for that of
+    /// the arm that moved.
+    pub fn swap_remove(&mut self, arm: usize, len: usize, score: impl FnMut(usize) -> f64) {
+        self.store_leader();
+        while self.len > len {
+            self.len -= 1;
+            self.root = self.replay(self.len, Node::VACANT, self.levels.len());
+        }
+        self.find_leader();
+        self.set_each([arm], score);
+    }
+
+    /// Removes every arm, and makes room for `capacity` of them.
+    pub fn reset(&mut self, capacity: usize) {
+        (self.len, self.root, self.leader) = (0, Node::VACANT, None);
+        self.add_levels(capacity);
+        for (height, level) in self.levels.iter_mut().enumerate() {
+            level.clear();
+            level.reserve_exact(capacity.div_ceil(2 << height));
         }
     }
 
-    pub fn rebuild(&mut self, arms: usize, score: impl Fn(usize) -> f64) {
-        let leaves = arms.next_power_of_two();
-        self.nodes.resize(2 * leaves, Node::leaf(0, VACANT));
-        for (arm, leaf) in self.nodes[leaves..].iter_mut().enumerate() {
-            *leaf = Node::leaf(arm, if arm < arms { score(arm) } else { VACANT });
+    /// Makes the tree tall enough for `len` arms. The old root is the first node of each new level.
+    fn add_levels(&mut self, len: usize) {
+        while 1 << self.levels.len() < len.max(2) {
+            self.levels.push(vec![[self.root, Node::VACANT]]);
         }
-        for node in (1..leaves).rev() {
-            self.nodes[node] = Node::winner(self.nodes[2 * node], self.nodes[2 * node + 1]);
-        }
-        self.find_outright();
-    }
-
-    fn leaves(&self) -> usize {
-        self.nodes.len() / 2
     }
 
     #[inline(never)]
-    fn search(&self, arms: &Arms, rng: &mut Generator) -> usize {
-        if arms.is_filtered() {
-            return arms.best_by(rng, |arm, _| self.score(arm));
-        }
-        self.nth_best(rng.random_range(0..self.nodes[1].ties))
-    }
-
-    /// Sets a score that may change who leads.
-    #[inline(never)]
-    fn contest(&mut self, arm: usize, score: f64) {
-        match self.outright {
-            Some((leader, lead)) if leader != arm && score < lead => {
-                if score > self.rival {
-                    self.rival = score;
-                }
-                return self.write(arm, score);
-            }
-            Some((leader, lead)) if leader != arm => self.write(leader, lead),
-            _ => {}
-        }
-        self.write(arm, score);
-        self.find_outright();
-    }
-
-    fn find_outright(&mut self) {
-        let root = self.nodes[1];
-        self.outright = (root.ties == 1).then_some((root.arm as usize, root.score));
-        if let Some((arm, _)) = self.outright {
-            let path = (0..self.leaves().ilog2()).map(|level| (self.leaves() + arm) >> level);
-            let higher = |best: f64, score: f64| if score > best { score } else { best };
-            self.rival = path
-                .map(|node| self.nodes[node ^ 1].score)
-                .fold(VACANT, higher);
-        }
-    }
-
-    fn write(&mut self, arm: usize, score: f64) {
-        let mut node = self.leaves() + arm;
-        let mut best = Node::leaf(arm, score);
-        while node > 1 {
-            self.nodes[node] = best;
-            best = Node::winner(best, self.nodes[node ^ 1]);
-            node /= 2;
-        }
-        self.nodes[1] = best;
-    }
-
-    /// The `rank`th of the arms that tie for the tree's best score.
-    fn nth_best(&self, mut rank: u32) -> usize {
-        let best = self.nodes[1].score;
-        let mut node = 1;
-        while node < self.leaves() {
-            let left = self.nodes[2 * node];
-            let on_left = left.ties * u32::from(left.score == best);
+    fn pick_among_ties(&self, rng: &mut Generator) -> usize {
+        let mut rank = rng.random_range(0..self.root.ties);
+        let mut node = 0;
+        for level in self.levels.iter().rev() {
+            let left = level[node][0];
+            let on_left = left.ties * u32::from(left.score == self.root.score);
             let go_right = u32::from(rank >= on_left);
             rank -= on_left * go_right;
             node = 2 * node + go_right as usize;
         }
-        node - self.leaves()
+        node
+    }
+
+    #[inline(never)]
+    fn set_in_tree(&mut self, arm: usize, score: f64) {
+        if arm >= self.len {
+            return;
+        }
+        let leaf = Node::leaf(arm, score);
+        match self.leader {
+            Some((leader, lead)) if leader != arm && leaf.score < lead => {
+                if leaf.score > self.runner_up {
+                    self.runner_up = leaf.score;
+                }
+                self.root = self.replay(arm, leaf, self.levels.len());
+                return;
+            }
+            Some((leader, _)) if leader != arm => self.store_leader(),
+            _ => {}
+        }
+        self.root = self.replay(arm, leaf, self.levels.len());
+        self.find_leader();
+    }
+
+    /// Writes the leader's score to its leaf, so that the tree alone is right.
+    fn store_leader(&mut self) {
+        if let Some((arm, score)) = self.leader.take() {
+            self.root = self.replay(arm, Node::leaf(arm, score), self.levels.len());
+        }
+    }
+
+    fn find_leader(&mut self) {
+        let Node { score, ties, arm } = self.root;
+        self.leader = (ties == 1).then_some((arm as usize, score));
+        if ties == 1 {
+            let (mut node, mut runner_up) = (arm as usize, f64::NEG_INFINITY);
+            for level in &self.levels {
+                let sibling = level[node / 2][(node % 2) ^ 1].score;
+                runner_up = if sibling > runner_up {
+                    sibling
+                } else {
+                    runner_up
+                };
+                node /= 2;
+            }
+            self.runner_up = runner_up;
+        }
+    }
+
+    /// Writes a leaf and its ancestors in the lowest `height` levels, and returns the next ancestor.
+    #[inline]
+    fn replay(&mut self, arm: usize, leaf: Node, height: usize) -> Node {
+        let (mut node, mut best) = (arm, leaf);
+        for level in &mut self.levels[..height] {
+            let pair = &mut level[node / 2];
+            pair[node % 2] = best;
+            best = Node::winner(best, pair[(node % 2) ^ 1]);
+            node /= 2;
+        }
+        best
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::SeedableRng;
+
+    use super::*;
+
+    #[test]
+    fn the_picks_are_the_highest_of_a_plain_list() {
+        let mut rng = Generator::seed_from_u64(1);
+        let (mut tree, mut list) = (TournamentTree::default(), vec![0.0]);
+        tree.extend_to(1, |_| 0.0);
+        for step in 0..20_000 {
+            // Few distinct scores make ties, and many make a leader.
+            let range = if step / 500 % 2 == 0 { 4 } else { 1_000 };
+            let score = |rng: &mut Generator| f64::from(rng.random_range(0..range));
+            let arm = rng.random_range(0..list.len());
+            match rng.random_range(0..20) {
+                0 => {
+                    list.extend((0..rng.random_range(1..6)).map(|_| score(&mut rng)));
+                    tree.extend_to(list.len(), |arm| list[arm]);
+                }
+                1..=3 if list.len() > 1 => {
+                    list.swap_remove(arm);
+                    tree.swap_remove(arm, list.len(), |arm| list[arm]);
+                }
+                4..=6 => {
+                    let arms = [(); 5].map(|()| rng.random_range(0..list.len()));
+                    arms.iter().for_each(|&arm| list[arm] = score(&mut rng));
+                    tree.set_each(arms, |arm| list[arm]);
+                }
+                7 if step % 10 == 0 => {
+                    tree.reset(0);
+                    tree.extend_to(list.len(), |arm| list[arm]);
+                }
+                kind => {
+                    let arm = if kind < 14 { tree.pick(&mut rng) } else { arm };
+                    list[arm] = score(&mut rng);
+                    tree.set(arm, list[arm]);
+                }
+            }
+            let highest = list.iter().copied().fold(0.0, f64::max);
+            let ties = list.iter().filter(|&&score| score == highest).count();
+            assert_eq!(list[tree.pick(&mut rng)], highest);
+            assert_eq!(tree.leader.map_or(tree.root.ties as usize, |_| 1), ties);
+            assert!((0..list.len()).all(|arm| tree.score(arm) == list[arm]));
+        }
     }
 }

@@ -1,5 +1,10 @@
 //! What each policy does that the others do not.
 
+/// Compiles the file as a user's copy, outside the crate.
+#[path = "../../src/policy/epsilon_greedy.rs"]
+mod copied;
+mod wrapped;
+
 use multiarm::Bandit;
 use multiarm::policy::{EpsilonDecreasing, PolicyConfig};
 
@@ -94,7 +99,7 @@ fn a_commitment_survives_bad_luck_filters_and_other_arms_leaving() {
 }
 
 #[test]
-fn the_rota_moves_only_the_arm_that_failed() {
+fn the_queue_moves_only_the_arm_that_failed() {
     let mut bandit = bandit(PolicyConfig::WinStayLoseShift, 4, 1);
     assert_eq!(
         play(&mut bandit, &[0.0, 0.0, 1.0, 0.0], 5, 1),
@@ -143,4 +148,70 @@ fn gittins_is_greedy_on_its_last_play_and_explores_again_after_it() {
     let mut bandit = bandit(PolicyConfig::Gittins { horizon: Some(1) }, 2, 1);
     bandit.record(0, 60, 40).unwrap();
     assert_eq!([bandit.select(), bandit.select()], [0, 1]);
+}
+
+#[test]
+fn a_copy_of_epsilon_greedy_chooses_as_the_built_in_one_does() {
+    let builder = Bandit::builder(0..3).policy(copied::EpsilonGreedy::new(0.1).unwrap());
+    let built_in = bandit(PolicyConfig::EpsilonGreedy { epsilon: 0.1 }, 3, 1);
+    let [copy, built_in] = [builder.seed(1).build().unwrap(), built_in]
+        .map(|mut bandit| play(&mut bandit, &[0.2, 0.5, 0.4], 500, 1));
+    assert_eq!(copy, built_in);
+}
+
+#[test]
+fn an_arm_added_after_the_warm_up_catches_up_beside_the_others() {
+    let decreasing = PolicyConfig::EpsilonDecreasing {
+        warm_up: 10_000,
+        scale: None,
+    };
+    let fixed = PolicyConfig::FixedExploration { plays_each: 5_000 };
+    for (policy, share) in [(decreasing, 1.0 / 3.0), (fixed, 0.5_f64)] {
+        let (mut bandit, rates) = (bandit(policy, 2, 1), [0.9, 0.5, 0.1]);
+        play(&mut bandit, &rates, 20_000, 1);
+        bandit.add_arm(2).unwrap();
+        let choices = play(&mut bandit, &rates, 15_000, 2);
+        let plays = |choices: &[usize], arm| choices.iter().filter(|&&c| c == arm).count() as f64;
+        let tolerance = 5.0 * (1_000.0 * share * (1.0 - share)).sqrt();
+        for stretch in choices[..9_000].chunks(1_000) {
+            let (new, best) = (plays(stretch, 2), plays(stretch, 0));
+            assert!(
+                (new - 1_000.0 * share).abs() < tolerance,
+                "{policy:?}: {new}"
+            );
+            assert!(new + best > 995.0, "{policy:?}: {best}");
+        }
+        assert!(plays(&choices[11_000..], 0) > 3_995.0, "{policy:?}");
+    }
+}
+
+#[test]
+fn an_arm_that_never_answers_gets_few_plays() {
+    for (policy, arms) in INDEX_POLICIES.into_iter().zip([2, 100, 2, 100]) {
+        let mut bandit = bandit(policy, arms, 1);
+        let mut silent = 0;
+        for round in 0..50_000 {
+            match bandit.select() {
+                0 => silent += 1,
+                arm => bandit.update(arm, round % 10 == 0).unwrap(),
+            }
+        }
+        // It is tried again once in about sixteen sweeps of 256 selections.
+        assert!((5..100).contains(&silent), "{policy:?}: {silent}");
+    }
+}
+
+#[test]
+fn lost_results_do_not_outweigh_a_half_life() {
+    for policy in [PolicyConfig::KlUcb, PolicyConfig::Gittins { horizon: None }] {
+        let builder = Bandit::builder(0..2_usize).policy(policy.build().unwrap());
+        let mut bandit = builder.half_life(1_000).seed(1).build().unwrap();
+        // The first 50,000 results of arm 1 are lost, and those that come are poor.
+        (0..50_000).for_each(|_| _ = bandit.select_among([1]));
+        bandit.record(1, 10, 190).unwrap();
+        play(&mut bandit, &[0.6, 0.05], 50_000, 1);
+        let choices = play(&mut bandit, &[0.6, 0.9], 10_000, 2);
+        let found = choices[5_000..].iter().filter(|&&arm| arm == 1).count();
+        assert!(found > 4_500, "{policy:?}: {found}");
+    }
 }

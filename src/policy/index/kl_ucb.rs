@@ -1,6 +1,7 @@
 //! The upper confidence bound that fits Bernoulli rewards (Garivier and Cappé, 2011).
 
-use super::policy::{Evidence, IndexState, index_policy, quantize};
+use super::policy::IndexPolicy;
+use super::rule::{Clock, IndexRule, observed_counts};
 use crate::math::{Beta, Point};
 use crate::policy::PolicyConfig;
 use crate::posterior::Posterior;
@@ -8,8 +9,10 @@ use crate::posterior::Posterior;
 /// Plays the arm with the highest rate q for which n · KL(observed rate, q) ≤ ln t, after n plays
 /// of it and t of all.
 ///
-/// A baseline with strong guarantees. It uses a prior only to stand in for late rewards, as
-/// [`Gittins`](super::Gittins) does. The ln t is rounded, by about 0.06 at most.
+/// A baseline with strong guarantees for yes/no rewards. For other rewards, n is divided by the
+/// posterior's [`dispersion`](Posterior::dispersion), so that the bound narrows with their
+/// variance. The ln t is rounded, by about 0.06 at most. See [`IndexPolicy`] for late results and
+/// large bandits.
 ///
 /// ```
 /// use multiarm::{Bandit, policy::KlUcb};
@@ -20,56 +23,64 @@ use crate::posterior::Posterior;
 /// assert_eq!(bandit.select(), "b");
 /// # Ok::<(), multiarm::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
-pub struct KlUcb {
-    state: IndexState,
-}
+pub type KlUcb = IndexPolicy<KlUcbRule>;
 
 impl KlUcb {
     /// The policy. It has no settings.
     pub fn new() -> Self {
         Self::default()
     }
+}
 
-    fn exploration(&self) -> f64 {
-        quantize(self.state.results.max(2.0), 4).ln()
+#[derive(Clone, Debug, Default)]
+pub struct KlUcbRule;
+
+impl IndexRule for KlUcbRule {
+    const DIGITS: u32 = 4;
+
+    /// t.
+    fn plays(&self, clock: Clock) -> f64 {
+        clock.remembered_plays().max(2.0)
     }
 
-    fn settings(&self) -> PolicyConfig {
+    fn exploration(plays: f64) -> f64 {
+        plays.ln()
+    }
+
+    #[inline]
+    fn counts(posterior: &Posterior, in_flight: f64) -> (f64, f64) {
+        let (successes, failures) = observed_counts(posterior, in_flight);
+        let dispersion = posterior.dispersion();
+        (successes / dispersion, failures / dispersion)
+    }
+
+    fn index((successes, failures): (f64, f64), bound: f64) -> f64 {
+        if successes + failures == 0.0 {
+            f64::INFINITY
+        } else if bound > 40.0 * failures {
+            // 1 − q is below exp(−bound / failures), which rounds to nothing.
+            1.0
+        } else if successes < 1e-12 {
+            // With no successes, n · KL is −n · ln(1 − q).
+            -(-bound / failures).exp_m1()
+        } else {
+            // n · KL is how far the log likelihood has fallen from its peak.
+            let likelihood = Beta {
+                alpha: successes,
+                beta: failures,
+            };
+            Point::from_logit(likelihood.fallen_by(bound, 1e-3)).p
+        }
+    }
+
+    fn config(&self) -> PolicyConfig {
         PolicyConfig::KlUcb
     }
 }
 
-fn index(
-    _: &Posterior,
-    Evidence {
-        successes,
-        failures,
-    }: Evidence,
-    bound: f64,
-) -> f64 {
-    if successes + failures == 0.0 {
-        f64::INFINITY
-    } else if bound > 40.0 * failures {
-        1.0
-    } else if successes < 1e-12 {
-        -(-bound / failures).exp_m1()
-    } else {
-        // n · KL is how far the log likelihood has fallen from its peak.
-        let likelihood = Beta {
-            alpha: successes,
-            beta: failures,
-        };
-        Point::from_logit(likelihood.fallen_by(bound, 1e-3)).p
-    }
-}
-
-index_policy!(KlUcb, index);
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Prior;
 
     #[test]
     fn the_index_is_what_bisection_on_the_divergence_finds() {
@@ -86,14 +97,7 @@ mod tests {
                 let within = term(successes, p / q) + term(failures, (1.0 - p) / (1.0 - q)) <= 9.0;
                 *(if within { &mut low } else { &mut high }) = q;
             }
-            let found = index(
-                &Prior::default().into(),
-                Evidence {
-                    successes,
-                    failures,
-                },
-                9.0,
-            );
+            let found = KlUcbRule::index((successes, failures), 9.0);
             assert!(
                 (found - low).abs() < 1e-6 * (low - p),
                 "{successes}, {failures}: {found}, {low}"

@@ -1,204 +1,190 @@
-//! What the index policies share: each plays the arm whose optimistic estimate is highest.
-//!
-//! Left alone, such a rule sends every play to one arm until a reward comes. So each unanswered
-//! play counts as an observation at the arm's mean, which narrows its estimate without moving it.
-//! That is not enough for an arm with no result at all, whose mean may be far off, so such an arm
-//! is passed over while it holds more than its even share of the unanswered plays. Unanswered
-//! plays fade, in case they are never answered.
-//!
-//! An index is a pure function of its inputs and is cached by them, so a reading never changes a
-//! choice, and equal arms tie exactly.
+//! Playing the arm of highest index.
 
+use super::cache::IndexCache;
+use super::lost::LostPlays;
+use super::rule::{Clock, IndexRule, quantize};
+use super::trees::{ARMS_PER_STEP, IndexTrees, PASSED_OVER};
 use crate::error::Error;
-use crate::policy::{Arms, Change, Memory, Outcome};
+use crate::policy::{Arms, Change, Memory, Outcome, Policy, PolicyConfig};
 use crate::posterior::Posterior;
 use crate::rng::Generator;
 
-/// After each this many selections, or one for each arm if that is more, unanswered plays shrink
-/// to the share below. They halve in about eleven such steps.
-const FADE_EVERY: u64 = 256;
-const FADE_TO: f64 = 15.0 / 16.0;
+/// A bandit with up to this many arms is scanned at each selection. A larger one uses trees.
+const SMALL: usize = 64;
+/// A new level of exploration costs a large bandit so much that it rounds its plays to this many
+/// binary digits: 4, 6, 8, 12, 16 and so on. That moves ln t by at most 0.23.
+const LARGE_DIGITS: u32 = 2;
 
-/// What is known of an arm, with its unanswered plays counted in.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Evidence {
-    pub successes: f64,
-    pub failures: f64,
-}
-
-/// An arm's index, from its posterior, its evidence, and how optimistic to be.
-pub(super) type IndexFn = fn(&Posterior, Evidence, f64) -> f64;
-
+/// Plays the arm whose index, an optimistic estimate of its rate, is highest. Use it as
+/// [`Gittins`](super::Gittins), [`KlUcb`](super::KlUcb) or [`Ucb1`](super::Ucb1).
+///
+/// # Late results
+///
+/// Left alone, such a rule sends every play to one arm until a result comes. So a play in flight
+/// counts as a result near the arm's mean, which narrows the estimate. That is not enough for an
+/// arm with no result at all, whose mean may be far off, so such an arm is passed over while it
+/// holds more than its even share of the plays in flight. A play that is never answered is written
+/// off over a few thousand selections, or about ten for each arm if that is more.
+///
+/// # Cost
+///
+/// Up to 64 arms, and under a filter, a selection scans the eligible arms. With more it costs
+/// O(log arms). The number of plays that sets how much to explore is then rounded to the nearest of
+/// 4, 6, 8, 12, 16, …, and is at least 1/128 of the number of arms.
 #[derive(Clone, Debug, Default)]
-pub(super) struct IndexState {
-    arms: Vec<Arm>,
-    /// The successes and failures of all arms.
-    pub results: f64,
-    pub selections: u64,
+pub struct IndexPolicy<R> {
+    rule: R,
+    lost: LostPlays,
+    /// For a scan, with a slot for each arm.
+    cache: IndexCache,
+    trees: IndexTrees,
+    /// The calls heard so far. The trees are right while this is [`Arms::revision`].
+    revision: u64,
 }
 
-#[derive(Clone, Copy, Debug)]
-struct Arm {
-    unanswered: f64,
-    /// The inputs of `index`: successes, failures, unanswered plays and exploration.
-    inputs: [f64; 4],
-    index: f64,
-}
-
-impl Arm {
-    const FRESH: Self = Self {
-        unanswered: 0.0,
-        inputs: [f64::NAN; 4],
-        index: f64::NAN,
-    };
-
-    #[inline]
-    fn score(
-        &mut self,
-        posterior: &Posterior,
-        index: IndexFn,
-        exploration: f64,
-        share: f64,
-    ) -> f64 {
-        if posterior.plays() == 0 && self.unanswered >= share + 1.0 {
-            return f64::NEG_INFINITY;
+impl<R> IndexPolicy<R> {
+    pub(super) fn with_rule(rule: R) -> Self {
+        Self {
+            rule,
+            lost: LostPlays::default(),
+            cache: IndexCache::default(),
+            trees: IndexTrees::default(),
+            revision: 0,
         }
-        let inputs = [
-            posterior.successes(),
-            posterior.failures(),
-            self.unanswered,
-            exploration,
-        ];
-        if inputs != self.inputs {
-            let weight = self.unanswered / (posterior.alpha() + posterior.beta());
-            let evidence = Evidence {
-                successes: posterior.successes() + weight * posterior.alpha(),
-                failures: posterior.failures() + weight * posterior.beta(),
-            };
-            (self.inputs, self.index) = (inputs, index(posterior, evidence, exploration));
-        }
-        self.index
+    }
+
+    fn has_heard_all(&self, arms: &Arms) -> bool {
+        arms.revision() == Some(self.revision)
     }
 }
 
-impl IndexState {
-    #[inline]
-    pub fn select(
-        &mut self,
-        arms: &Arms,
-        index: IndexFn,
-        exploration: f64,
-        rng: &mut Generator,
-    ) -> usize {
-        let share = self.even_share(arms);
-        let chosen = arms.best_by(rng, |arm, posterior| {
-            self.arms[arm].score(posterior, index, exploration, share)
-        });
-        self.arms[chosen].unanswered += 1.0;
-        self.selections += 1;
-        if self
-            .selections
-            .is_multiple_of(FADE_EVERY.max(self.arms.len() as u64))
-        {
-            for arm in &mut self.arms {
-                // The last traces are dropped, so that idle arms keep their cached index.
-                arm.unanswered *= if arm.unanswered > 0.01 { FADE_TO } else { 0.0 };
-            }
-        }
+/// The plays that set the level of exploration, rounded as for a bandit of this many arms.
+#[inline]
+fn level<R: IndexRule>(rule: &R, clock: Clock, arms: usize) -> f64 {
+    if arms <= SMALL {
+        return quantize(rule.plays(clock), R::DIGITS);
+    }
+    // A level lasts for over a quarter of its plays. With this minimum, that is twice the
+    // selections that it takes to build a tree.
+    let least = (8 * arms / ARMS_PER_STEP) as f64;
+    quantize(rule.plays(clock).max(least), LARGE_DIGITS)
+}
+
+/// Another level that the bandit may be at soon, if its tree would take more than one step.
+#[inline]
+fn nearby_level<R: IndexRule>(rule: &R, clock: Clock, arms: usize) -> Option<f64> {
+    if arms <= ARMS_PER_STEP {
+        return None;
+    }
+    // Recorded batches make the plays jump, and removed arms make them fall, so the margin is a
+    // little wider than the steps that a tree takes, and goes both ways.
+    let steps = arms.div_ceil(ARMS_PER_STEP) as f64;
+    let present = level(rule, clock, arms);
+    let mut levels = [1.0, -1.0].into_iter().map(|direction| {
+        let mut moved = clock;
+        moved.plays += direction * (steps + clock.plays / 64.0);
+        moved.selections += direction * steps;
+        level(rule, moved, arms)
+    });
+    levels.find(|&level| level != present)
+}
+
+/// The counts that an arm's index is computed from, or `None` if the arm is passed over.
+#[inline]
+fn counts<R: IndexRule>(posterior: &Posterior, expected: u64, share: u64) -> Option<(f64, f64)> {
+    let passed_over = expected > share && posterior.plays() == 0;
+    (!passed_over).then(|| R::counts(posterior, expected as f64))
+}
+
+impl<R: IndexRule> Policy for IndexPolicy<R> {
+    fn select(&mut self, arms: &Arms, rng: &mut Generator) -> usize {
+        let (posteriors, clock) = (arms.posteriors(), Clock::of(arms));
+        let (count, share) = (posteriors.len(), self.lost.even_share(arms));
+        let plays = level(&self.rule, clock, count);
+        let expected = |arm| self.lost.expected(arms, arm);
+        let counts = |arm: usize| counts::<R>(&posteriors[arm], expected(arm), share);
+
+        let chosen = if count > SMALL && !arms.is_filtered() && self.has_heard_all(arms) {
+            let nearby = nearby_level(&self.rule, clock, count);
+            let bound = |arm: usize| R::counts(&posteriors[arm], expected(arm) as f64);
+            self.trees.prepare::<R>(plays, nearby, count, bound);
+            self.trees.best::<R>(arms, rng, share, counts)
+        } else {
+            let exploration = R::exploration(plays);
+            self.cache.resize(count);
+            arms.best_by(rng, |arm, _| match counts(arm) {
+                Some(counts) => self.cache.get::<R>(arm, counts, exploration),
+                None => PASSED_OVER,
+            })
+        };
+        let written_off = |arm: usize| self.trees.updated::<R>(arm, &posteriors[arm]);
+        self.lost.selected(arms, chosen, written_off);
         chosen
     }
 
-    pub fn probabilities(&self, arms: &Arms, index: IndexFn, exploration: f64) -> Vec<f64> {
-        let share = self.even_share(arms);
+    fn probabilities(&self, arms: &Arms) -> Option<Vec<f64>> {
+        let plays = level(&self.rule, Clock::of(arms), arms.posteriors().len());
+        let (exploration, share) = (R::exploration(plays), self.lost.even_share(arms));
+        Some(arms.chances_by(|arm, posterior| {
+            let Some(counts) = counts::<R>(posterior, self.lost.expected(arms, arm), share) else {
+                return PASSED_OVER;
+            };
+            let tree_is_exact = self.has_heard_all(arms) && arms.in_flight(arm) == 0;
+            let in_tree = tree_is_exact.then(|| self.trees.peek(arm, plays)).flatten();
+            let known = in_tree.or_else(|| self.cache.peek(arm, counts, exploration));
+            known.unwrap_or_else(|| R::index(counts, exploration))
+        }))
+    }
+
+    #[inline]
+    fn updated(&mut self, arm: usize, _: Outcome, posterior: &Posterior) {
+        self.revision += 1;
+        self.trees.updated::<R>(arm, posterior);
+    }
+
+    fn revised(&mut self, arms: &[usize], posteriors: &[Posterior]) {
+        self.revision += 1;
+        self.trees.revised::<R>(arms, posteriors);
+    }
+
+    fn changed(&mut self, change: Change, posteriors: &[Posterior]) {
+        let arms = posteriors.len();
+        self.revision += 1;
+        self.lost.changed(change, arms);
+        self.trees.changed::<R>(change, posteriors);
+        if change == Change::Started {
+            self.revision = 1;
+            match arms {
+                ..=SMALL => self.cache.resize(arms),
+                _ => self.trees.reserve(arms),
+            }
+        }
+    }
+
+    fn config(&self) -> Option<PolicyConfig> {
+        Some(self.rule.config())
+    }
+
+    fn save(&self) -> Memory {
+        self.lost.save()
+    }
+
+    fn load(&mut self, memory: &Memory, posteriors: &[Posterior]) -> Result<(), Error> {
+        self.lost.load(memory, posteriors.len())
+    }
+}
+
+#[cfg(test)]
+impl<R: IndexRule> IndexPolicy<R> {
+    /// The definition, with no tree and no cache.
+    pub(super) fn plain_probabilities(&self, arms: &Arms) -> Vec<f64> {
+        let plays = level(&self.rule, Clock::of(arms), arms.posteriors().len());
+        let share = self.lost.even_share(arms);
         arms.chances_by(|arm, posterior| {
-            { self.arms[arm] }.score(posterior, index, exploration, share)
+            let counts = counts::<R>(posterior, self.lost.expected(arms, arm), share);
+            counts.map_or(PASSED_OVER, |counts| {
+                R::index(counts, R::exploration(plays))
+            })
         })
     }
-
-    pub fn updated(&mut self, arm: usize, outcome: Outcome) {
-        let (arm, plays) = (&mut self.arms[arm], outcome.plays() as f64);
-        arm.unanswered = (arm.unanswered - plays).max(0.0);
-        self.results += plays;
-    }
-
-    pub fn changed(&mut self, change: Change, posteriors: &[Posterior]) {
-        change.apply(&mut self.arms, posteriors.len(), |_| Arm::FRESH);
-        if change != Change::Added {
-            self.results = posteriors
-                .iter()
-                .map(|arm| arm.successes() + arm.failures())
-                .sum();
-        }
-    }
-
-    /// The count is the selections, and the amounts are each arm's unanswered plays.
-    pub fn save(&self) -> Memory {
-        let amounts = self.arms.iter().map(|arm| arm.unanswered).collect();
-        Memory {
-            counts: vec![self.selections],
-            amounts,
-        }
-    }
-
-    pub fn load(&mut self, memory: &Memory) -> Result<(), Error> {
-        memory.check_lengths(1, self.arms.len())?;
-        self.selections = memory.counts[0];
-        for (arm, &unanswered) in self.arms.iter_mut().zip(&memory.amounts) {
-            arm.unanswered = unanswered;
-        }
-        Ok(())
-    }
-
-    fn even_share(&self, arms: &Arms) -> f64 {
-        let unanswered: f64 = arms.iter().map(|(arm, _)| self.arms[arm].unanswered).sum();
-        unanswered / arms.count() as f64
-    }
 }
-
-/// A count of plays rounded to this many binary digits, so that idle arms' indices seldom need
-/// refreshing.
-pub(super) fn quantize(plays: f64, digits: u32) -> f64 {
-    let dropped = f64::MANTISSA_DIGITS - digits;
-    f64::from_bits((plays.to_bits() + (1 << (dropped - 1))) >> dropped << dropped)
-}
-
-/// Implements `Policy` for a type with an `state` field and `exploration` and `settings` methods.
-macro_rules! index_policy {
-    ($policy:ty, $index:expr) => {
-        const _: () = {
-            use $crate::policy::{Arms, Change, Memory, Outcome, Policy, PolicyConfig};
-            use $crate::{Error, Generator, Posterior};
-
-            impl Policy for $policy {
-                fn select(&mut self, arms: &Arms, rng: &mut Generator) -> usize {
-                    self.state.select(arms, $index, self.exploration(), rng)
-                }
-
-                fn probabilities(&self, arms: &Arms) -> Option<Vec<f64>> {
-                    Some(self.state.probabilities(arms, $index, self.exploration()))
-                }
-
-                fn updated(&mut self, arm: usize, outcome: Outcome, _: &Posterior) {
-                    self.state.updated(arm, outcome);
-                }
-
-                fn changed(&mut self, change: Change, posteriors: &[Posterior]) {
-                    self.state.changed(change, posteriors);
-                }
-
-                fn config(&self) -> Option<PolicyConfig> {
-                    Some(self.settings())
-                }
-
-                fn save(&self) -> Memory {
-                    self.state.save()
-                }
-
-                fn load(&mut self, memory: &Memory, _: &[Posterior]) -> Result<(), Error> {
-                    self.state.load(memory)
-                }
-            }
-        };
-    };
-}
-pub(super) use index_policy;
