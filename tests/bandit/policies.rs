@@ -3,6 +3,8 @@
 /// Compiles the file as a user's copy, outside the crate.
 #[path = "../../src/policy/epsilon_greedy.rs"]
 mod copied;
+mod floor;
+mod probabilities;
 mod wrapped;
 
 use multiarm::Bandit;
