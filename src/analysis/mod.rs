@@ -16,6 +16,7 @@ mod report;
 mod sweep;
 
 pub use ab::{AbTest, ab_test};
+pub(crate) use compare::chances_of_best;
 pub use compare::{Standing, compare};
 pub use logs::{Evaluation, Logged, evaluate};
 pub use report::{ArmReport, Report};

@@ -8,12 +8,23 @@ use std::f64::consts::TAU;
 use super::gamma::stirling_error;
 use super::point::Point;
 use super::root::find_root;
+use crate::posterior::Posterior;
 
 /// The distribution of the log-odds of a Beta(α, β) rate.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Beta {
     pub alpha: f64,
     pub beta: f64,
+}
+
+impl From<&Posterior> for Beta {
+    #[inline]
+    fn from(posterior: &Posterior) -> Self {
+        Self {
+            alpha: posterior.alpha(),
+            beta: posterior.beta(),
+        }
+    }
 }
 
 impl Beta {
@@ -90,7 +101,7 @@ impl Beta {
     fn ln_factor(&self, at: &Point) -> f64 {
         let decay = self.decay(at);
         // A large α magnifies the rounding of a ratio near 1, so it gets the slower `ln_1p`.
-        let log = if self.alpha > 256.0 && decay > -0.5 * self.alpha {
+        let log = if self.alpha > 2_048.0 && decay > -0.5 * self.alpha {
             (decay / self.alpha).ln_1p()
         } else if at.p > 1e-300 {
             (at.p * self.total() / self.alpha).ln()
