@@ -5,14 +5,6 @@ use crate::math::{Beta, Point};
 use crate::posterior::Posterior;
 
 impl Posterior {
-    #[inline]
-    pub(crate) fn shapes(&self) -> Beta {
-        Beta {
-            alpha: self.alpha(),
-            beta: self.beta(),
-        }
-    }
-
     /// The probability density at `rate`: zero outside [0, 1], and infinite at an end whose shape
     /// is below 1.
     ///
@@ -20,7 +12,7 @@ impl Posterior {
     /// If `rate` is NaN.
     pub fn density(&self, rate: f64) -> Result<f64, Error> {
         require(!rate.is_nan(), "the rate", rate, "a number")?;
-        let shapes = self.shapes();
+        let shapes = Beta::from(self);
         let at_end = |near: f64, far: f64| match near {
             1.0 => far,
             ..1.0 => f64::INFINITY,
@@ -55,7 +47,7 @@ impl Posterior {
             return Ok(rate.clamp(0.0, 1.0));
         }
         let at = Point::from_rates(rate, 1.0 - rate);
-        let shapes = self.shapes();
+        let shapes = Beta::from(self);
         Ok(shapes.cdf_and_density(&at, shapes.peak()).0)
     }
 
@@ -68,7 +60,7 @@ impl Posterior {
         if probability == 0.0 || probability == 1.0 {
             return Ok(probability);
         }
-        Ok(Point::from_logit(self.shapes().quantile(probability)).p)
+        Ok(Point::from_logit(Beta::from(self).quantile(probability)).p)
     }
 
     /// The interval that holds the arm's rate with probability `level`, with equal tails.
@@ -88,8 +80,8 @@ impl Posterior {
 
     /// The interval that leaves `tail`, in (0, 0.5], on each side.
     pub(crate) fn between_tails(&self, tail: f64) -> (f64, f64) {
-        let low = Point::from_logit(self.shapes().quantile(tail)).p;
-        let high = Point::from_logit(self.shapes().mirrored().quantile(tail)).q;
+        let low = Point::from_logit(Beta::from(self).quantile(tail)).p;
+        let high = Point::from_logit(Beta::from(self).mirrored().quantile(tail)).q;
         (low, high.max(low))
     }
 }

@@ -1,21 +1,47 @@
-//! Thompson sampling.
+//! Thompson sampling: draw a rate from each arm's posterior, and play the highest.
 //!
-//! `plain` is the definition. The other files make the same choice, with the same probabilities,
-//! without drawing for every arm: start at `draw`, which says why that is exact.
+//! Only the highest draw matters, and most arms seldom come near it. So a *sampler* keeps a
+//! *threshold* that the winning draw nearly always clears, and reveals only the draws above it.
+//! Arms that often clear it are *direct*: they are drawn every time. The others are *thinned*: a
+//! Poisson process *hits* a few of them, and each of those proposes a value that is accepted or
+//! rejected. If nothing clears the threshold, a *fallback* draws the thinned arms after all. The
+//! choice has exactly the probabilities of one draw for each arm, wherever the threshold is.
+//!
+//! Rates are handled as log-odds throughout. Read the files in this order:
+//!
+//! | File | Job | A mistake there changes |
+//! |---|---|---|
+//! | `plain`, `ranking` | The definition, for one arm and for several | the choices |
+//! | `envelope` | The bound on one arm's tail, and the test for acceptance | the choices |
+//! | `poisson` | Hitting a few arms without visiting the rest | the choices |
+//! | `sampler` | Which arms are direct or thinned, kept true as they change | the choices |
+//! | `thinning` | A selection with one sampler, and why it is exact | the choices |
+//! | `cost`, `threshold` | When to rebuild a sampler, and where its threshold goes | only the speed |
+//! | `scheduler` | One arm from up to 32,768, by a sampler or by plain draws | only the speed |
+//! | `shard`, `sharded` | One arm from more, and rankings, by several samplers | the choices |
+//! | `upkeep` | When to rebuild a shard | only the speed |
+//! | `cache` | Passing each change of the arms on to the samplers | the choices |
 
+mod cache;
+mod cost;
 mod envelope;
 mod plain;
 mod poisson;
+mod ranking;
 mod sampler;
 mod scheduler;
+mod shard;
+mod sharded;
 #[cfg(test)]
 mod tests;
 mod thinning;
 mod threshold;
+mod upkeep;
 
-use self::scheduler::Scheduler;
+use self::cache::Cache;
+use self::ranking::Ranking;
 use super::{Arms, Change, Outcome, Policy, PolicyConfig};
-use crate::analysis::compare;
+use crate::analysis::chances_of_best;
 use crate::math::Beta;
 use crate::posterior::Posterior;
 use crate::rng::Generator;
@@ -24,7 +50,10 @@ use crate::rng::Generator;
 ///
 /// It draws a rate from each arm's posterior and plays the highest. Draws that cannot change the
 /// outcome are never made, so the cost barely grows with the number of arms, and the choice is
-/// still exact. Under a filter it draws once for each eligible arm.
+/// still exact. Under a filter it draws once for each eligible arm, and so it does for all arms
+/// inside a wrapper that keeps some changes from it.
+///
+/// Its [`probabilities`](Policy::probabilities) come from quadrature, and are within 1e-6.
 ///
 /// ```
 /// use multiarm::{Bandit, policy::Thompson};
@@ -37,20 +66,27 @@ use crate::rng::Generator;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Thompson {
-    shapes: Vec<Beta>,
-    one: Scheduler,
-    /// `select_many` needs a lower threshold, so it gets an index of its own on first use.
-    many: Option<Box<Scheduler>>,
+    cache: Cache,
+    /// The calls of `updated`, `revised` and `changed` that it has had, counting from `Started`.
+    revision: u64,
 }
 
 impl Thompson {
     /// The policy. It has no settings.
     pub fn new() -> Self {
         Self {
-            shapes: Vec::new(),
-            one: Scheduler::new(0),
-            many: None,
+            cache: Cache::new(Vec::new()),
+            revision: 0,
         }
+    }
+
+    /// Whether the cache holds exactly the arms to choose from: none is filtered out, and no change
+    /// has been missed.
+    #[inline]
+    fn can_use_cache(&self, arms: &Arms) -> bool {
+        arms.revision() == Some(self.revision)
+            && !arms.is_filtered()
+            && arms.posteriors().len() == self.cache.shapes.len()
     }
 }
 
@@ -62,60 +98,58 @@ impl Default for Thompson {
 
 impl Policy for Thompson {
     fn select(&mut self, arms: &Arms, rng: &mut Generator) -> usize {
-        // Without this, a wrapper that kept the changes to itself would always get arm 0.
-        assert!(
-            self.shapes.len() == arms.posteriors().len(),
-            "a policy must be told of every change"
-        );
-        if arms.is_filtered() {
-            return best_eligible(&self.shapes, arms, rng);
+        if self.can_use_cache(arms) {
+            self.cache.best(rng)
+        } else {
+            best_eligible(arms, rng)
         }
-        self.one.best(&self.shapes, rng)
     }
 
     fn select_many(&mut self, arms: &Arms, count: usize, rng: &mut Generator) -> Vec<usize> {
-        let top = if arms.is_filtered() || count == 0 {
-            let eligible = arms.iter().map(|(arm, _)| arm);
-            plain::top(plain::draws(&self.shapes, eligible, rng).collect(), count)
-        } else {
-            let many = self
-                .many
-                .get_or_insert_with(|| Scheduler::new(arms.count()).into());
-            many.top(&self.shapes, count, rng)
-        };
-        top.iter().map(|drawn| drawn.arm).collect()
+        let count = count.min(arms.count());
+        if count == 0 {
+            return Vec::new();
+        }
+        if self.can_use_cache(arms) {
+            return self.cache.top(count, rng);
+        }
+        let mut ranking = Ranking::new(count);
+        ranking.draw(eligible(arms), rng);
+        ranking.arms()
     }
 
     fn probabilities(&self, arms: &Arms) -> Option<Vec<f64>> {
-        let standings = compare(arms.posteriors());
-        Some(
-            standings
-                .iter()
-                .map(|standing| standing.prob_best)
-                .collect(),
-        )
+        let shapes: Vec<_> = eligible(arms).map(|(_, shapes)| shapes).collect();
+        let mut by_position = vec![0.0; arms.posteriors().len()];
+        for ((arm, _), chance) in arms.iter().zip(chances_of_best(&shapes)) {
+            by_position[arm] = chance;
+        }
+        Some(by_position)
     }
 
-    fn updated(&mut self, arm: usize, outcome: Outcome, posterior: &Posterior) {
-        let (old, new) = (self.shapes[arm], posterior.shapes());
-        self.shapes[arm] = new;
-        self.one.updated(arm, old, new, outcome);
-        if let Some(many) = &mut self.many {
-            many.updated(arm, old, new, outcome);
+    fn updated(&mut self, arm: usize, _: Outcome, posterior: &Posterior) {
+        self.revision += 1;
+        self.cache.set(arm, posterior.into());
+    }
+
+    fn revised(&mut self, arms: &[usize], posteriors: &[Posterior]) {
+        self.revision += 1;
+        for &arm in arms {
+            self.cache.set(arm, Beta::from(&posteriors[arm]));
         }
     }
 
     fn changed(&mut self, change: Change, posteriors: &[Posterior]) {
+        self.revision += 1;
+        let (known, arms) = (self.cache.shapes.len(), posteriors.len());
+        let all = posteriors.iter().map(Beta::from);
         match change {
-            Change::Started => (self.one, self.many) = (Scheduler::new(posteriors.len()), None),
-            Change::Faded => self.shapes.clear(),
-            Change::Added | Change::Removed(_) => {}
-        }
-        change.apply(&mut self.shapes, posteriors.len(), |arm| {
-            posteriors[arm].shapes()
-        });
-        for scheduler in [&mut self.one].into_iter().chain(self.many.as_deref_mut()) {
-            scheduler.changed(change, &self.shapes);
+            Change::Started => (self.cache, self.revision) = (Cache::new(all.collect()), 1),
+            Change::Faded if arms == known => self.cache.set_all(all),
+            Change::Added if arms == known + 1 => self.cache.push(Beta::from(&posteriors[known])),
+            Change::Removed(arm) if arms + 1 == known && arm < known => self.cache.swap_remove(arm),
+            // An earlier change was missed, so the cache is of no further use.
+            _ => self.cache = Cache::new(Vec::new()),
         }
     }
 
@@ -124,7 +158,13 @@ impl Policy for Thompson {
     }
 }
 
+/// The eligible arms' positions and shapes.
+#[inline]
+fn eligible(arms: &Arms) -> impl Iterator<Item = (usize, Beta)> {
+    arms.iter().map(|(arm, posterior)| (arm, posterior.into()))
+}
+
 #[inline(never)]
-fn best_eligible(shapes: &[Beta], arms: &Arms, rng: &mut Generator) -> usize {
-    plain::best(shapes, arms.iter().map(|(arm, _)| arm), rng).arm
+fn best_eligible(arms: &Arms, rng: &mut Generator) -> usize {
+    plain::best(eligible(arms), rng).arm
 }

@@ -11,54 +11,29 @@ pub(super) struct Draw {
 }
 
 impl Draw {
-    /// The higher of the two. Draws carry too many digits to tie.
+    /// Loses to every real draw.
+    pub const NONE: Self = Self {
+        arm: 0,
+        value: Odds::LEAST,
+    };
+
+    /// The higher of the two, without a branch. Draws carry too many digits to tie.
     #[inline]
-    pub fn max(self, other: Self) -> Self {
+    pub fn higher(self, other: Self) -> Self {
         std::hint::select_unpredictable(other.value > self.value, other, self)
     }
 }
 
-/// The highest of one draw for each of the `chosen` arms. With none, it loses to every draw.
+/// The highest of one draw for each of `arms`, which are positions with their shapes.
 #[inline(always)]
-pub(super) fn best(
-    arms: &[Beta],
-    chosen: impl Iterator<Item = usize>,
-    rng: &mut Generator,
-) -> Draw {
+pub(super) fn best(arms: impl Iterator<Item = (usize, Beta)>, rng: &mut Generator) -> Draw {
     // A local copy of the generator can stay in registers.
     let (variates, mut local) = (Variates::get(), rng.clone());
-    let mut best = Draw {
-        arm: 0,
-        value: Odds::LEAST,
-    };
-    for arm in chosen {
-        let value = arms[arm].draw(variates, &mut local);
-        best = best.max(Draw { arm, value });
+    let mut best = Draw::NONE;
+    for (arm, shapes) in arms {
+        let value = shapes.draw(variates, &mut local);
+        best = best.higher(Draw { arm, value });
     }
     *rng = local;
     best
-}
-
-/// One draw for each of the `chosen` arms.
-pub(super) fn draws(
-    arms: &[Beta],
-    chosen: impl Iterator<Item = usize>,
-    rng: &mut Generator,
-) -> impl Iterator<Item = Draw> {
-    let variates = Variates::get();
-    chosen.map(move |arm| Draw {
-        arm,
-        value: arms[arm].draw(variates, rng),
-    })
-}
-
-/// The `count` highest draws, best first.
-pub(super) fn top(mut draws: Vec<Draw>, count: usize) -> Vec<Draw> {
-    let best_first = |a: &Draw, b: &Draw| b.value.total_cmp(&a.value);
-    if count < draws.len() {
-        draws.select_nth_unstable_by(count, best_first);
-        draws.truncate(count);
-    }
-    draws.sort_unstable_by(best_first);
-    draws
 }

@@ -1,94 +1,126 @@
-//! Hits every cold arm independently, each with its own chance, without visiting the others.
+//! Picks out a few of many arms, each independently with its own probability, without visiting
+//! the others.
 //!
-//! Arms own equal slots on a line, and a Poisson process is laid along it. An arm with n slots of
-//! rate r is hit with probability 1 − exp(−n·r), wherever its slots lie, so more can be appended
-//! at any time. Finding the owner of a hit is one array read.
+//! A line is cut into slots of equal width, and each arm owns some. The points of a Poisson
+//! process of rate 1 are laid along it, so the gaps between them are exponential variates. An arm
+//! is *hit* if a point falls in one of its slots. Disjoint parts of a Poisson process are
+//! independent, so an arm whose slots have a total width w is hit with probability 1 − exp(−w),
+//! independently of the other arms and wherever its slots lie. More slots can therefore be
+//! appended at any time, and finding the owner of a point is one array read.
 
 use crate::math::Variates;
 use crate::rng::Generator;
 
-/// The least total rate that the line is laid out for, which leaves room to grow.
-const MIN_RATE: f64 = 0.1;
+/// The least length that a line is laid out for. Without it, a line of nearly massless arms would
+/// have slots so narrow that the first arm to gain mass would need more than there is room for.
+const MIN_LENGTH: f64 = 0.1;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(super) struct PoissonProcess {
-    owners: Vec<u32>,
-    slot_rate: f64,
-    slots_per_rate: f64,
-    /// The expected number of hits.
-    rate: f64,
-    room: usize,
+    /// The arm that owns each slot.
+    owners: Vec<u16>,
+    /// The most slots that there may be, so that growing never allocates.
+    max_slots: usize,
+    slot_width: f64,
+    slots_per_unit: f64,
+    length: f64,
 }
 
 impl PoissonProcess {
-    /// The slots to spread the rate over. Each arm wastes up to one, so small lines can afford more.
-    fn resolution(arms: usize) -> usize {
-        2 * arms + (14 * arms).min(8_192)
+    /// An empty line that can be laid out for `arms` arms without allocating.
+    pub fn with_capacity(arms: usize) -> Self {
+        Self {
+            owners: Vec::with_capacity(max_slots(arms)),
+            max_slots: 0,
+            slot_width: 1.0,
+            slots_per_unit: 1.0,
+            length: 0.0,
+        }
     }
 
-    /// Empties the line, and makes room for `arms` arms.
-    pub fn reserve(&mut self, arms: usize) {
-        self.room = 3 * Self::resolution(arms) / 2 + arms;
-        self.owners.clear();
-        self.rate = 0.0;
-        self.owners.reserve_exact(self.room);
-    }
-
-    /// Empties the line, and sizes its slots for `arms` arms whose rates sum to `total`.
+    /// Empties the line, and sizes its slots for `arms` arms that need a `total` width.
     pub fn reset(&mut self, arms: usize, total: f64) {
-        self.reserve(arms);
-        self.slot_rate = total.max(MIN_RATE) / Self::resolution(arms) as f64;
-        self.slots_per_rate = 1.0 / self.slot_rate;
+        self.max_slots = max_slots(arms);
+        self.owners.clear();
+        self.owners.reserve(self.max_slots);
+        self.slot_width = total.max(MIN_LENGTH) / resolution(arms) as f64;
+        self.slots_per_unit = 1.0 / self.slot_width;
+        self.length = 0.0;
     }
 
-    /// The expected number of hits.
+    /// The length of the line, which is also the expected number of points on it.
     #[inline]
-    pub fn rate(&self) -> f64 {
-        self.rate
+    pub fn length(&self) -> f64 {
+        self.length
     }
 
-    /// Brings an arm that has `owned` slots above `rate`, and returns how many it then has, or
-    /// `None` if there is no room.
-    pub fn grant(&mut self, arm: usize, owned: u32, rate: f64) -> Option<u32> {
-        let slots = ((rate * self.slots_per_rate) as u32)
-            .saturating_add(1)
-            .max(owned);
-        let length = self.owners.len() + (slots - owned) as usize;
-        (length <= self.room).then(|| {
-            self.owners.resize(length, arm as u32);
-            self.rate = length as f64 * self.slot_rate;
+    /// Adds to the `owned` slots of `arm` until they are more than `width` wide. Returns how many
+    /// it then has, or `None` if the line is full.
+    pub fn grant(&mut self, arm: usize, owned: u32, width: f64) -> Option<u32> {
+        let needed = ((width * self.slots_per_unit) as u32).saturating_add(1);
+        let slots = needed.max(owned);
+        let total = self.owners.len() + (slots - owned) as usize;
+        (total <= self.max_slots).then(|| {
+            self.owners.resize(total, arm as u16);
+            self.length = total as f64 * self.slot_width;
             slots
         })
     }
 
-    /// The chance that an arm with this many slots is hit.
+    /// The probability that an arm with this many slots is hit.
     pub fn hit_probability(&self, slots: u32) -> f64 {
-        -(-f64::from(slots) * self.slot_rate).exp_m1()
+        -(-f64::from(slots) * self.slot_width).exp_m1()
     }
 
-    /// Replaces `hits` with the owners of fresh hits, of which the first is at `first`, an
-    /// exponential variate. An arm may appear more than once.
+    /// The arm that owns a slot. Rounding can put a point one slot past the end, where none does.
+    #[inline]
+    pub fn owner(&self, slot: u32) -> Option<u16> {
+        self.owners.get(slot as usize).copied()
+    }
+
+    /// Calls `hit` with the slot of each point. An arm may be hit more than once.
+    ///
+    /// The first point is at `first`, which must be a fresh exponential variate. The result is how
+    /// far past the end of the line the next point lies. The exponential distribution is
+    /// memoryless, so that is again a fresh exponential variate, independent of the hits.
     #[inline(always)]
     pub fn sample(
         &self,
         first: f64,
-        hits: &mut Vec<u32>,
         variates: &Variates,
         rng: &mut Generator,
-    ) {
-        hits.clear();
-        let mut position = first;
-        while position < self.rate {
-            hits.extend(
-                self.owners
-                    .get((position * self.slots_per_rate) as u32 as usize),
-            );
-            position += variates.exponential(rng);
+        mut hit: impl FnMut(u32, &mut Generator),
+    ) -> f64 {
+        let mut point = first;
+        while point < self.length {
+            hit((point * self.slots_per_unit) as u32, rng);
+            point += variates.exponential(rng);
         }
+        point - self.length
     }
 
     #[cfg(test)]
-    pub fn owners(&self) -> &[u32] {
+    pub fn owners(&self) -> &[u16] {
         &self.owners
     }
+}
+
+/// A width that is hit with at least this `probability`, for probabilities up to 0.35.
+///
+/// The exact width is −ln(1 − x) = x + x²(1/2 + x/3 + …), and the bracket is below 3/4 there.
+pub(super) const fn width_for(probability: f64) -> f64 {
+    probability * (1.0 + 0.75 * probability)
+}
+
+/// How many slots the arms' total width is cut into.
+///
+/// Rounding up wastes as much as a slot for each arm, so four slots an arm waste at most a quarter
+/// of the hits. Lines that fit the processor's cache anyway get more.
+fn resolution(arms: usize) -> usize {
+    4 * arms + (arms * arms).min(28 * arms).min(16_384)
+}
+
+/// Room for that rounding, and for the total width to grow by half.
+fn max_slots(arms: usize) -> usize {
+    3 * resolution(arms) / 2 + arms
 }

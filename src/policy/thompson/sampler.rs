@@ -1,187 +1,196 @@
-//! Sorts the arms into hot and cold at a threshold, and keeps that true as they change.
+//! The state of a sampler: which arms are direct and which thinned, kept true as the arms change.
 //!
-//! A *cold* arm seldom draws above the threshold. It owns enough of the [`PoissonProcess`] to be hit at
-//! least as often as the mass of its [`Envelope`]. Every other arm is *hot*, and is simply drawn.
-//! The threshold and the split only set the cost: `draw.rs` is exact for any.
+//! The sampler is exact as long as, for every thinned arm,
+//!
+//! 1. its stored density is its density at the threshold, and
+//! 2. its hit probability is at least the mass of its [`Envelope`].
+//!
+//! Any arm may be direct, and the threshold may be anywhere: those choices set only the cost.
+//! `thinning.rs` has the methods that draw.
 
-use super::envelope::Envelope;
-use super::poisson::PoissonProcess;
+use super::cost::HIT_COST;
+use super::envelope::{Envelope, Separation};
+use super::poisson::{PoissonProcess, width_for};
 use crate::math::{Beta, Odds, Point};
-use crate::policy::Outcome;
 
-/// An arm with more envelope mass than this is cheaper to draw.
+/// The most arms in one sampler, which numbers them in 16 bits.
+pub(super) const MAX_ARMS: usize = 1 << 15;
+/// An arm with more envelope mass than this is cheaper to draw directly, as a hit costs about as
+/// much as two draws.
 pub(super) const MAX_THINNED_MASS: f64 = 0.35;
-/// A hot arm cools at this mass. The gap keeps it from going back and forth.
-const RETURN_MASS: f64 = 0.25;
-/// A density below this may have lost digits, and is not carried forward.
+/// A density below this may have lost digits to underflow, so no later one is derived from it.
 const UNDERFLOW: f64 = 1e-200;
-/// Far more hits than a useful index meets in one selection.
-const HITS: usize = 256;
 
-/// What the index knows of one position.
+/// What a sampler knows of one position.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct ArmState {
-    /// The density at the threshold.
+    /// The density at the threshold. It is not kept up while the arm is direct.
     pub density: f64,
-    /// The chance of being hit.
     pub hit_probability: f64,
-    /// Slots belong to the position, and pass to whichever arm comes to hold it.
+    /// Slots are never taken back. They pass to whichever arm comes to hold the position.
     pub slots: u32,
-    pub direct: bool,
+    /// Where the arm is in the list of direct arms, if it is one.
+    pub direct: Option<u16>,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Sampler {
     pub threshold: Point,
-    /// The threshold, as draws are compared with it.
+    /// The threshold, in the form in which draws are compared with it.
     pub threshold_odds: Odds,
-    /// Longer than the list of arms after a removal.
+    /// By position. After a removal it is longer than the list of arms.
     pub states: Vec<ArmState>,
-    pub direct: Vec<u32>,
+    /// The positions of the direct arms, in no order.
+    pub direct: Vec<u16>,
     pub process: PoissonProcess,
-    /// Scratch space for a selection.
-    pub hits: Vec<u32>,
+    /// The shapes last evaluated and their density. In a large bandit, runs of arms share a prior.
+    memo: Option<(Beta, f64)>,
 }
 
 impl Sampler {
-    /// An empty index that can be built for `arms` arms without allocating.
+    /// An empty sampler that can be built for `arms` arms without allocating.
     pub fn with_capacity(arms: usize) -> Self {
-        let mut process = PoissonProcess::default();
-        process.reserve(arms);
         Self {
             threshold: Point::from_logit(0.0),
             threshold_odds: Odds::LEAST,
             states: Vec::with_capacity(arms),
             direct: Vec::with_capacity(arms),
-            process,
-            hits: Vec::with_capacity(HITS),
+            process: PoissonProcess::with_capacity(arms),
+            memo: None,
         }
     }
 
-    /// Moves the threshold and takes every density there, showing each arm to `visit` with the log
-    /// of its density over its peak. [`Self::sort`] must follow.
-    pub fn evaluate_densities(
-        &mut self,
-        arms: &[Beta],
-        logit: f64,
-        mut visit: impl FnMut(&Envelope, f64),
-    ) {
+    /// Starts afresh, with the threshold at these log-odds. It visits every arm.
+    ///
+    /// The line is laid out for `headroom` times the mass that the arms have now. More than 1 lets
+    /// them grow further before it is full, at the price of coarser slots.
+    pub fn build(&mut self, arms: &[Beta], logit: f64, headroom: f64) {
+        debug_assert!(arms.len() <= MAX_ARMS);
         self.threshold = Point::from_logit(logit);
         self.threshold_odds = Odds::from_logit(logit);
-        let threshold = &self.threshold;
-        self.states.clear();
-        self.states.extend(arms.iter().map(|&shapes| {
-            let ln_relative = shapes.ln_relative(threshold);
-            let density = shapes.peak() * ln_relative.exp();
-            visit(
-                &Envelope {
-                    shapes,
-                    threshold,
-                    density,
-                },
-                ln_relative,
-            );
-            ArmState {
-                density,
-                ..ArmState::default()
-            }
-        }));
-    }
-
-    /// Sorts freshly surveyed arms into hot and cold.
-    pub fn partition(&mut self, arms: &[Beta]) {
-        let masses = arms
-            .iter()
-            .enumerate()
-            .map(|(arm, &shapes)| self.envelope(arm, shapes).mass_above());
-        let total = masses
-            .filter(|&mass| mass <= MAX_THINNED_MASS)
-            .map(rate_for)
-            .sum();
-        self.process.reset(arms.len(), total);
+        self.memo = None;
         self.direct.clear();
+        self.states.clear();
+        self.states.resize(arms.len(), ArmState::default());
+
+        let mut width = 0.0;
         for (arm, &shapes) in arms.iter().enumerate() {
-            self.place(arm, shapes);
+            self.evaluate(arm, shapes);
+            let mass = self.envelope(arm, shapes).mass_above();
+            if mass <= MAX_THINNED_MASS {
+                width += width_for(mass);
+            }
+        }
+        self.process.reset(arms.len(), headroom * width);
+        for (arm, &shapes) in arms.iter().enumerate() {
+            self.classify(arm, shapes);
         }
     }
 
+    /// The envelope of a thinned arm.
     #[inline]
     pub fn envelope(&self, arm: usize, shapes: Beta) -> Envelope<'_> {
-        let density = self.states[arm].density;
         Envelope {
             shapes,
             threshold: &self.threshold,
-            density,
+            density: self.states[arm].density,
         }
     }
 
-    /// Follows an arm from shapes `old` to `new`. Returns whether it is too far from the threshold
-    /// for the cheap update.
+    /// Follows an arm from shapes `old` to `new`, which may differ by any amount. Returns whether
+    /// that took a full evaluation of its density.
     #[inline(always)]
-    pub fn update(&mut self, arm: usize, old: Beta, new: Beta, outcome: Outcome) -> bool {
+    pub fn update(&mut self, arm: usize, old: Beta, new: Beta) -> bool {
         let (at, state) = (&self.threshold, &mut self.states[arm]);
-        let (won, lost) = (outcome.successes, outcome.failures);
-        let far = state.density < UNDERFLOW;
-        if won * lost == 0.0 && won + lost == 1.0 && !far {
-            // Bayes' rule: times the result's chance at the threshold, over its chance on average.
-            state.density *=
-                old.total() * (won * at.p + lost * at.q) / (won * old.alpha + lost * old.beta);
-        } else {
-            state.density = new.density(at);
+        if state.direct.is_some() {
+            // This asks for less mass than the limit, so an arm does not keep changing sides.
+            let may_be_thinned = Separation::below(new, at).is_some();
+            if may_be_thinned {
+                self.insert(arm, new);
+            }
+            return may_be_thinned;
         }
-        let misplaced = if state.direct {
-            state.density < RETURN_MASS * new.decay(at)
-        } else {
-            state.density >= state.hit_probability * new.decay(at)
-        };
-        if misplaced {
-            self.place(arm, new);
+        let (won, lost) = (new.alpha - old.alpha, new.beta - old.beta);
+        let one_result = (won * lost == 0.0) & (won + lost == 1.0);
+        if !one_result || state.density < UNDERFLOW {
+            self.insert(arm, new);
+            return true;
         }
-        far
+        // Bayes' rule for one success or failure: the density is multiplied by the chance of that
+        // result at the threshold's rate, and divided by its chance at the old mean.
+        state.density *=
+            old.total() * (won * at.p + lost * at.q) / (won * old.alpha + lost * old.beta);
+        if state.density >= state.hit_probability * new.decay(at) {
+            self.classify(arm, new);
+        }
+        false
     }
 
-    /// Takes in the arm that has just come to this position.
-    pub fn admit(&mut self, arm: usize, shapes: Beta) {
+    /// Puts an arm with these shapes at a position, which is in use or is the first unused one.
+    #[inline(never)]
+    pub fn insert(&mut self, arm: usize, shapes: Beta) {
         if arm == self.states.len() {
             self.states.push(ArmState::default());
         }
-        self.states[arm].density = shapes.density(&self.threshold);
-        self.place(arm, shapes);
-    }
-
-    /// Follows a `swap_remove` of `arm`, which has left these `arms`.
-    pub fn remove(&mut self, arm: usize, arms: &[Beta]) {
-        self.states[arm].direct = false;
-        self.states[arms.len()].direct = false;
-        self.direct
-            .retain(|&direct| self.states[direct as usize].direct);
-        if let Some(moved) = arms.get(arm) {
-            self.admit(arm, *moved);
+        self.evaluate(arm, shapes);
+        let state = &self.states[arm];
+        let covered = state.density < state.hit_probability * shapes.decay(&self.threshold);
+        if state.direct.is_some() || !covered {
+            self.classify(arm, shapes);
         }
     }
 
-    /// Makes an arm cold, with the slots that it needs, or else hot.
+    /// Gives up the last position in use. Its slots stay, and hits on them are ignored.
+    pub fn vacate(&mut self, last: usize) {
+        self.set_direct(last, false);
+    }
+
+    /// The expected work of stage 1, in Beta draws.
+    #[inline]
+    pub fn work(&self) -> f64 {
+        f64::from(self.direct.len() as u32) + HIT_COST * self.process.length()
+    }
+
+    fn evaluate(&mut self, arm: usize, shapes: Beta) {
+        let density = match self.memo {
+            Some((known, density)) if known == shapes => density,
+            _ => shapes.density(&self.threshold),
+        };
+        self.memo = Some((shapes, density));
+        self.states[arm].density = density;
+    }
+
+    /// Makes an arm whose density is up to date thinned, with the slots that it needs. It becomes
+    /// direct instead if it has too much mass or the line is full.
     #[inline(never)]
-    fn place(&mut self, arm: usize, shapes: Beta) {
+    fn classify(&mut self, arm: usize, shapes: Beta) {
         let mass = self.envelope(arm, shapes).mass_above();
         let state = &mut self.states[arm];
-        let was_direct = state.direct;
-        state.direct = true;
-        if mass <= MAX_THINNED_MASS
-            && let Some(slots) = self.process.grant(arm, state.slots, rate_for(mass))
-        {
-            (state.slots, state.hit_probability, state.direct) =
-                (slots, self.process.hit_probability(slots), false);
+        let granted = (mass <= MAX_THINNED_MASS)
+            .then(|| self.process.grant(arm, state.slots, width_for(mass)))
+            .flatten();
+        if let Some(slots) = granted {
+            state.slots = slots;
+            state.hit_probability = self.process.hit_probability(slots);
         }
-        match (was_direct, state.direct) {
-            (false, true) => self.direct.push(arm as u32),
-            (true, false) => self.direct.retain(|&direct| direct as usize != arm),
+        self.set_direct(arm, granted.is_none());
+    }
+
+    /// Adds an arm to the list of direct arms, or takes it off, in constant time.
+    fn set_direct(&mut self, arm: usize, direct: bool) {
+        match self.states[arm].direct {
+            None if direct => {
+                self.states[arm].direct = Some(self.direct.len() as u16);
+                self.direct.push(arm as u16);
+            }
+            Some(place) if !direct => {
+                self.states[arm].direct = None;
+                self.direct.swap_remove(place.into());
+                if let Some(&moved) = self.direct.get(usize::from(place)) {
+                    self.states[usize::from(moved)].direct = Some(place);
+                }
+            }
             _ => {}
         }
     }
-}
-
-/// At least −ln(1 − mass), for a mass up to [`MAX_THINNED_MASS`].
-pub(super) const fn rate_for(mass: f64) -> f64 {
-    mass * (1.0 + 0.75 * mass)
 }

@@ -1,201 +1,177 @@
-//! Decides when to draw every arm, when to use the index, and when to rebuild it.
+//! Chooses the single best arm with one sampler, and decides when that is worth using or
+//! rebuilding. With a few close arms it is cheaper to draw them all.
 //!
-//! Work is counted in units of one Beta draw. The index is rebuilt once the work that it might
-//! have saved would pay for that, so a stale one never costs much more than a fresh one. These
-//! decisions depend on earlier selections only, and so cannot bias the present one.
+//! These decisions depend only on earlier selections, so they cannot bias the present one.
 
-use super::plain::{self, Draw};
+use super::cost::{Budget, EVALUATION_COST, REBUILD_COST};
+use super::plain;
 use super::sampler::Sampler;
 use super::thinning::Found;
-use super::threshold::{expected_above, tune};
+use super::threshold;
 use crate::math::{Beta, Odds};
-use crate::policy::{Change, Outcome};
 use crate::rng::Generator;
 
-/// The work of one hit, of one full evaluation of a density, and of a rebuild for each arm.
-const HIT: f64 = 2.0;
-const EVALUATION: f64 = 8.0;
-const REBUILD: f64 = 32.0;
-/// The share of a fresh index's own work that is presumed avoidable, since posteriors narrow.
-const STALENESS_COST: f64 = 0.05;
-/// The most plain selections between two attempts at an index.
+/// The most plain selections between two attempts to build a sampler that pays.
 const MAX_BACKOFF: f64 = 2_048.0;
-/// The index numbers its slots in 32 bits.
-const MAX_ARMS: usize = 1 << 28;
+/// The part of a rebuild that does not grow with the arms, as a number of arms.
+const REBUILD_OVERHEAD: f64 = 8.0;
+/// The fixed work of a selection that cannot take the shortcut for a lone direct arm, in draws.
+const COMPARISON_COST: f64 = 3.0;
 
 #[derive(Clone, Debug)]
 pub(super) struct Scheduler {
     sampler: Sampler,
-    /// Whether the index is in use. If not, it is not kept up.
-    live: bool,
-    /// How many arms the index was built to choose, and the most asked for since.
-    count: usize,
-    most_asked: usize,
-    /// The work left before the next rebuild.
-    budget: f64,
-    /// The work in a selection that a rebuild would not save.
-    allowance: f64,
-    /// The plain selections to make after a rebuild that does not pay.
+    /// Whether the sampler is in use. If not, it is not kept up to date.
+    active: bool,
+    budget: Budget,
+    /// How many plain selections followed the last rebuild that did not pay. It doubles each time.
     backoff: f64,
-    /// Selections since the last rebuild.
-    served: u64,
-    /// A value near which the threshold should lie.
+    /// The selections and the evaluations of densities since the last rebuild.
+    selections: u64,
+    evaluations: u64,
+    /// Where the next search for a threshold starts: the last threshold, or a later winning draw.
     hint: Odds,
+    /// Scratch space for a selection.
+    hits: Vec<u16>,
 }
 
 impl Scheduler {
+    /// A scheduler that can serve `arms` arms without allocating. It starts with plain selections,
+    /// so a bandit that is seldom asked never pays for a sampler.
     pub fn new(arms: usize) -> Self {
         Self {
             sampler: Sampler::with_capacity(arms),
-            live: false,
-            count: 1,
-            most_asked: 1,
-            budget: REBUILD * arms as f64,
-            allowance: 0.0,
-            backoff: REBUILD,
-            served: 0,
+            active: false,
+            budget: Budget::new(REBUILD_COST * arms as f64, 0.0),
+            backoff: REBUILD_COST,
+            selections: 0,
+            evaluations: 0,
             hint: Odds::from_logit(0.0),
+            // Far more hits than a sampler in use meets in one selection.
+            hits: Vec::with_capacity((8 + 4 * arms).min(512)),
         }
     }
 
     #[inline(always)]
     pub fn best(&mut self, arms: &[Beta], rng: &mut Generator) -> usize {
-        if self.budget <= 0.0 {
+        if self.budget.is_spent() {
             self.rebuild(arms);
         }
-        if !self.live {
+        if !self.active {
             return self.best_of_all(arms, rng);
         }
-        let found = self.sampler.best_above(arms, rng);
-        self.charge_selection();
-        match found {
+        self.selections += 1;
+        self.budget.charge_selection(self.sampler.work());
+        match self.sampler.best_above(arms, &mut self.hits, rng) {
             Found::Winner(arm) => arm,
-            Found::Below(direct) => {
-                let best = self.sampler.best_below(direct, arms, rng);
-                self.drew_all(arms, best).arm
+            Found::Below(best_direct) => {
+                let best = self.sampler.best_below(best_direct, arms, rng);
+                self.note_full_pass(arms, best)
             }
         }
     }
 
-    /// The best `count` draws, best first.
-    pub fn top(&mut self, arms: &[Beta], count: usize, rng: &mut Generator) -> Vec<Draw> {
-        // An index for more arms serves well for fewer, but not the other way round.
-        self.most_asked = self.most_asked.max(count);
-        if count > self.count {
-            self.count = count;
-            self.suspend(arms.len());
-        }
-        if self.budget <= 0.0 {
-            self.count = std::mem::replace(&mut self.most_asked, count);
-            self.rebuild(arms);
-        }
-        let draws = if self.live {
-            let mut draws = self.sampler.all_above(arms, rng);
-            self.charge_selection();
-            if draws
-                .iter()
-                .filter(|drawn| drawn.value > self.sampler.threshold_odds)
-                .count()
-                >= count
-            {
-                return plain::top(draws, count);
-            }
-            self.sampler.add_below(&mut draws, arms, rng);
-            draws
-        } else {
-            plain::draws(arms, 0..arms.len(), rng).collect()
-        };
-        let top = plain::top(draws, count);
-        self.drew_all(arms, top[count - 1]);
-        top
-    }
-
+    /// Follows one of the `arms` from shapes `old` to those that it now has.
     #[inline(always)]
-    pub fn updated(&mut self, arm: usize, old: Beta, new: Beta, outcome: Outcome) {
-        if self.live && self.sampler.update(arm, old, new, outcome) {
-            self.budget -= EVALUATION;
+    pub fn update(&mut self, arm: usize, old: Beta, arms: &[Beta]) {
+        if self.active && self.sampler.update(arm, old, arms[arm]) {
+            self.note_evaluation(arms.len());
         }
     }
 
-    pub fn changed(&mut self, change: Change, arms: &[Beta]) {
-        let count = arms.len();
-        match change {
-            _ if !self.live => {}
-            Change::Added if count <= MAX_ARMS => self.sampler.admit(count - 1, arms[count - 1]),
-            Change::Removed(arm) => self.sampler.remove(arm, arms),
-            _ => self.suspend(count),
+    /// Takes in the last of the `arms`, which is new.
+    pub fn push(&mut self, arms: &[Beta]) {
+        if self.active {
+            self.sampler.insert(arms.len() - 1, arms[arms.len() - 1]);
         }
+    }
+
+    /// Follows a `swap_remove` of `arm`, which has left these `arms`.
+    pub fn swap_remove(&mut self, arm: usize, arms: &[Beta]) {
+        if self.active {
+            self.sampler.vacate(arms.len());
+            if let Some(&moved) = arms.get(arm) {
+                self.sampler.insert(arm, moved);
+            }
+        }
+    }
+
+    /// Drops the sampler, as any of the `arms` may have changed. The next is built after as many
+    /// plain selections as would pay for it.
+    pub fn invalidate(&mut self, arms: usize) {
+        self.active = false;
+        self.budget = Budget::new(REBUILD_COST * arms as f64, 0.0);
+    }
+
+    /// Drops a sampler that does not pay, and waits longer than last time before trying another.
+    fn suspend(&mut self, arms: usize) {
+        self.active = false;
+        self.backoff = MAX_BACKOFF.min(2.0 * self.backoff);
+        self.budget = Budget::new(self.backoff * arms as f64, 0.0);
     }
 
     #[inline(never)]
     fn best_of_all(&mut self, arms: &[Beta], rng: &mut Generator) -> usize {
-        self.drew_all(arms, plain::best(arms, 0..arms.len(), rng))
-            .arm
+        let best = plain::best(arms.iter().copied().enumerate(), rng);
+        self.note_full_pass(arms, best)
     }
 
     #[inline]
-    fn drew_all(&mut self, arms: &[Beta], lowest_chosen: Draw) -> Draw {
-        self.budget -= arms.len() as f64;
-        self.hint = lowest_chosen.value;
-        lowest_chosen
+    fn note_full_pass(&mut self, arms: &[Beta], best: plain::Draw) -> usize {
+        self.budget.charge(arms.len() as f64);
+        self.hint = best.value;
+        best.arm
     }
 
-    /// The expected work of stage 1.
-    #[inline]
-    fn work(&self) -> f64 {
-        self.sampler.direct.len() as f64 + HIT * self.sampler.process.rate()
-    }
-
-    #[inline]
-    fn charge_selection(&mut self) {
-        self.served += 1;
-        self.budget -= (self.work() - self.allowance).max(STALENESS_COST);
-    }
-
-    /// Drops the index. The next comes at once if this one lasted long enough to pay for itself.
-    fn suspend(&mut self, arms: usize) {
-        let paid = self.live && self.served as f64 >= REBUILD;
-        self.budget = if paid { 0.0 } else { REBUILD * arms as f64 };
-        self.live = false;
+    /// Gives up the sampler if keeping it true has cost more than plain selections and a rebuild
+    /// would have, as under a very short half-life.
+    fn note_evaluation(&mut self, arms: usize) {
+        self.evaluations += 1;
+        let plain = (self.selections as f64 + REBUILD_COST) * arms as f64;
+        if EVALUATION_COST * self.evaluations as f64 > plain {
+            self.suspend(arms);
+        }
     }
 
     #[cold]
     fn rebuild(&mut self, arms: &[Beta]) {
         let size = arms.len() as f64;
-        let deep = self.count > 1 && 1.5 * HIT * expected_above(self.count, arms.len()) > size;
-        self.live = false;
-        if !deep && (2..=MAX_ARMS).contains(&arms.len()) {
-            let fallback = tune(&mut self.sampler, arms, self.count, self.hint.logit());
-            self.hint = self.sampler.threshold_odds;
-            // A lone hot arm is drawn only when a cold one is hit.
-            let contests = if self.sampler.direct.len() == 1 {
-                self.sampler.process.rate().min(1.0)
-            } else {
-                1.0
-            };
-            self.live = self.work() + 3.0 * contests + fallback * (2.0 * size + EVALUATION) < size;
+        // A sampler that ran out its budget has paid, so earlier failures are forgotten.
+        if self.active {
+            self.backoff = REBUILD_COST;
         }
-        if self.live {
-            self.allowance = (1.0 - STALENESS_COST) * self.work();
-            (self.budget, self.backoff, self.served) = (REBUILD * (size + 8.0), REBUILD, 0);
+        let (logit, fallback_probability) = threshold::for_best(arms, self.hint.logit());
+        self.sampler.build(arms, logit, 1.0);
+        self.hint = self.sampler.threshold_odds;
+
+        // A lone direct arm is compared with the others only when one of them is hit.
+        let comparisons = match self.sampler.direct.len() {
+            1 => self.sampler.process.length().min(1.0),
+            _ => 1.0,
+        };
+        // A fallback redraws some arms, and may follow the evaluation of a lone arm's density.
+        let fallback = 2.0 * size + EVALUATION_COST;
+        let work = self.sampler.work();
+        if work + COMPARISON_COST * comparisons + fallback_probability * fallback < size {
+            (self.active, self.selections, self.evaluations) = (true, 0, 0);
+            self.budget = Budget::new(2.0 * REBUILD_COST * (size + REBUILD_OVERHEAD), work);
         } else {
-            self.backoff = MAX_BACKOFF.min(2.0 * self.backoff);
-            self.budget = self.backoff * size;
+            self.suspend(arms.len());
         }
     }
 
-    /// The index, if it is in use.
+    /// The sampler, if it is in use.
     #[cfg(test)]
     pub fn sampler(&self) -> Option<&Sampler> {
-        self.live.then_some(&self.sampler)
+        self.active.then_some(&self.sampler)
     }
 
-    /// Uses an index at this threshold from now on, however poor it is.
+    /// Uses a sampler with this threshold from now on, however poor it is.
     #[cfg(test)]
     pub fn force(&mut self, arms: &[Beta], logit: f64) -> &mut Sampler {
-        self.sampler.evaluate_densities(arms, logit, |_, _| {});
-        self.sampler.partition(arms);
-        (self.live, self.count, self.budget) = (true, usize::MAX, f64::INFINITY);
+        self.sampler.build(arms, logit, 1.0);
+        (self.active, self.selections) = (true, u64::MAX / 2);
+        self.budget = Budget::new(f64::INFINITY, 0.0);
         &mut self.sampler
     }
 }

@@ -1,20 +1,16 @@
-//! Choice frequencies, compared with those of one draw for each arm and with the quadrature.
+//! Every way of choosing has the probabilities of the definition.
 
 use rand::RngExt;
 
-use super::Table;
-use crate::analysis::compare;
+use super::comparison::{
+    DRAWS, LIMIT, TOP, against_quadrature, check_many, check_one, plain_draw, tally,
+};
+use super::{SMALL_SHARDS, Table};
+use crate::policy::thompson::cache::Single;
 use crate::policy::thompson::plain;
-use crate::policy::thompson::sampler::Sampler;
-use crate::policy::thompson::scheduler::Scheduler;
+use crate::policy::thompson::sampler::MAX_ARMS;
 use crate::policy::thompson::thinning::Found;
-
-const DRAWS: usize = 200_000;
-/// The plain loop is slow, so it gets fewer.
-const PLAIN_DRAWS: usize = 40_000;
-const TOP: usize = 3;
-/// In standard deviations: a false alarm once in three million comparisons.
-const LIMIT: f64 = 5.0;
+use crate::policy::{Arms, Change, Policy};
 
 type Shapes = Vec<(f64, f64)>;
 
@@ -57,94 +53,7 @@ fn states() -> Vec<(&'static str, Shapes)> {
     ]
 }
 
-fn tally(cells: usize, draws: usize, mut cell: impl FnMut() -> usize) -> Vec<f64> {
-    let mut counts = vec![0.0; cells];
-    (0..draws).for_each(|_| counts[cell()] += 1.0);
-    counts
-}
-
-/// Pearson's statistic as a normal deviate (Wilson and Hilferty), from each cell's gap and
-/// variance. Neighbours are merged into about twenty cells, which keeps it sensitive to trends.
-fn deviate(cells: impl Iterator<Item = (f64, f64)>) -> f64 {
-    let cells: Vec<_> = cells.collect();
-    let least = cells.iter().map(|cell| cell.1).sum::<f64>() / 30.0;
-    let mut merged = vec![(0.0, 0.0)];
-    for (gap, variance) in cells {
-        // A large cell stays apart from the small ones before it.
-        let last = merged[merged.len() - 1].1;
-        if (last >= least && variance > 0.0) || (variance >= least && last >= 100.0) {
-            merged.push((0.0, 0.0));
-        }
-        let last = merged.last_mut().unwrap();
-        *last = (last.0 + gap, last.1 + variance);
-    }
-    let statistic: f64 = merged
-        .iter()
-        .map(|(gap, variance)| gap * gap / variance.max(10.0))
-        .sum();
-    let spread = 2.0 / (9.0 * merged.len() as f64);
-    ((statistic / merged.len() as f64).cbrt() - 1.0 + spread) / spread.sqrt()
-}
-
-fn against_quadrature(table: &Table, counts: &[f64]) -> f64 {
-    let total: f64 = counts.iter().sum();
-    let expected = compare(&table.posteriors)
-        .into_iter()
-        .map(|standing| standing.prob_best * total);
-    deviate(
-        counts
-            .iter()
-            .zip(expected)
-            .map(|(count, expected)| (count - expected, expected)),
-    )
-}
-
-/// Compares the arm in place `rank` of a ranking.
-fn against_plain(table: &mut Table, counts: &[f64], rank: usize) -> f64 {
-    let (shapes, rng) = (&table.policy.shapes, &mut table.rng);
-    let plain = tally(shapes.len(), PLAIN_DRAWS, || {
-        plain::top(
-            plain::draws(shapes, 0..shapes.len(), rng).collect(),
-            rank + 1,
-        )[rank]
-            .arm
-    });
-    let scale = PLAIN_DRAWS as f64 / counts.iter().sum::<f64>();
-    deviate(
-        counts
-            .iter()
-            .zip(plain)
-            .map(|(ours, theirs)| (scale * ours - theirs, scale * (ours + theirs))),
-    )
-}
-
-#[track_caller]
-fn check_one(table: &mut Table, name: &str) {
-    let counts = tally(table.posteriors.len(), DRAWS, || table.select());
-    let found = [
-        against_quadrature(table, &counts),
-        against_plain(table, &counts, 0),
-    ];
-    assert!(found[0] < LIMIT && found[1] < LIMIT, "{name}: {found:?}");
-}
-
-#[track_caller]
-fn check_many(table: &mut Table, name: &str) {
-    let arms = table.posteriors.len();
-    let mut counts = vec![vec![0.0; arms]; TOP];
-    for _ in 0..DRAWS / 2 {
-        for (rank, arm) in table.select_many(TOP).into_iter().enumerate() {
-            counts[rank][arm] += 1.0;
-        }
-    }
-    let found = [
-        against_quadrature(table, &counts[0]),
-        against_plain(table, &counts[TOP - 1], TOP - 1),
-    ];
-    assert!(found[0] < LIMIT && found[1] < LIMIT, "{name}: {found:?}");
-}
-
-/// Single rounds, a late batch, fractions, a collapse of the last arm, and changes of arms.
+/// Single rounds, a late batch, fractions, fading, a collapse of the last arm, and changes of arms.
 fn disturb(table: &mut Table) {
     for round in 0..300 {
         let batch: Vec<_> = (0..if round == 100 { 200 } else { 1 })
@@ -157,49 +66,26 @@ fn disturb(table: &mut Table) {
             } else {
                 f64::from(table.rng.random_bool(rate))
             };
-            table.record(arm, reward, 1.0 - reward);
+            table.record(arm, reward, 1);
         }
     }
     let last = table.posteriors.len() - 1;
-    let (alpha, beta) = (
-        table.posteriors[last].alpha(),
-        table.posteriors[last].beta(),
-    );
-    table.record(last, 0.0, (0.4 * beta).ceil());
+    let every_third: Vec<_> = (0..last).step_by(3).collect();
+    table.revise(&every_third, |old| (0.7 * old.alpha, 0.7 * old.beta));
+    // Steady rewards narrow a posterior by far more than their number.
+    table.record(last - 2, table.posteriors[last - 2].mean(), 1_000);
+    let leader = table.shapes()[last];
+    table.revise(&[last], |old| (old.alpha, 1.4 * old.beta));
     table.remove(last - 1);
     table.remove(3);
-    table.add((alpha.min(1e12), beta.min(1e12)));
+    table.add((leader.alpha, leader.beta));
 }
 
-/// The log-odds of the median draw in place `rank`: far too high a threshold.
+/// The log-odds of the median draw in place `rank`: far too high a threshold for that place.
 fn median_draw(table: &mut Table, rank: usize) -> f64 {
-    let (shapes, rng) = (&table.policy.shapes, &mut table.rng);
-    let draw = |_| {
-        plain::top(
-            plain::draws(shapes, 0..shapes.len(), rng).collect(),
-            rank + 1,
-        )[rank]
-            .value
-            .logit()
-    };
-    *(0..201)
-        .map(draw)
-        .collect::<Vec<_>>()
-        .select_nth_unstable_by(100, f64::total_cmp)
-        .1
-}
-
-fn force(table: &mut Table, logit: f64) -> &mut Sampler {
-    table.policy.one.force(&table.policy.shapes, logit)
-}
-
-fn force_many(table: &mut Table, logit: f64) -> &mut Sampler {
-    let shapes = &table.policy.shapes;
-    table
-        .policy
-        .many
-        .insert(Scheduler::new(shapes.len()).into())
-        .force(shapes, logit)
+    let mut draws: Vec<_> = (0..201).map(|_| plain_draw(table, rank)).collect();
+    draws.sort_by(|a, b| a.value.total_cmp(&b.value));
+    draws[100].value.logit()
 }
 
 #[test]
@@ -207,10 +93,8 @@ fn select_is_exact_on_the_path_that_it_picks() {
     for (name, shapes) in states() {
         let mut table = Table::new(&shapes, 1);
         check_one(&mut table, name);
-        assert!(
-            table.policy.one.sampler().is_some(),
-            "{name} should be indexed"
-        );
+        let sampled = table.scheduler().sampler().is_some();
+        assert!(sampled, "{name} should use a sampler");
         disturb(&mut table);
         check_one(&mut table, name);
     }
@@ -221,23 +105,23 @@ fn select_many_is_exact_on_the_path_that_it_picks() {
     for (name, shapes) in states() {
         let mut table = Table::new(&shapes, 2);
         check_many(&mut table, name);
-        assert!(
-            table.policy.many.as_ref().unwrap().sampler().is_some(),
-            "{name} should be indexed"
-        );
+        let shards = table.policy.cache.ranked.as_ref().unwrap().shards();
+        assert!(shards[0].sampler().is_some(), "{name} should use a sampler");
+        table.shard(SMALL_SHARDS + 1);
+        table.select_many(TOP);
         disturb(&mut table);
         check_many(&mut table, name);
     }
 }
 
-/// A forced index is never rebuilt, so this also tests it as the updates leave it.
+/// A forced sampler is never rebuilt, so this also tests it as the updates leave it.
 #[test]
 fn both_are_exact_when_half_the_selections_fall_back() {
     for (name, shapes) in states() {
         let mut table = Table::new(&shapes, 3);
-        let (first, last) = (median_draw(&mut table, 0), median_draw(&mut table, TOP - 1));
-        force(&mut table, first);
-        force_many(&mut table, last);
+        let logits = [0, TOP - 1, 3 * TOP].map(|rank| median_draw(&mut table, rank));
+        table.force(logits[0]);
+        table.force_shards(&logits);
         for _ in 0..2 {
             check_one(&mut table, name);
             check_many(&mut table, name);
@@ -248,31 +132,88 @@ fn both_are_exact_when_half_the_selections_fall_back() {
 
 #[test]
 fn a_lone_direct_arm_that_often_falls_below_is_exact() {
-    for (leader, threshold) in [((30.0, 70.0), 0.25), ((0.6, 0.05), 0.6)] {
-        let mut table = Table::new(&[(20.0, 80.0), (19.0, 85.0), leader], 4);
-        assert_eq!(
-            force(&mut table, f64::ln(threshold / (1.0 - threshold))).direct,
-            [2]
-        );
-        let counts = tally(3, 10 * DRAWS, || table.select());
+    let cases = [
+        ((30.0, 70.0), 0.24),
+        ((45.0, 105.0), 0.25),
+        ((4.0, 0.5), 0.3),
+        ((0.6, 0.05), 0.6),
+    ];
+    for (leader, threshold) in cases {
+        let mut table = Table::new(&[(20.0, 90.0), (19.0, 85.0), leader], 4);
+        let logit = f64::ln(threshold / (1.0 - threshold));
+        assert_eq!(table.force(logit).direct, [2]);
+        let counts = tally(3, 20 * DRAWS, || table.select());
         assert!(against_quadrature(&table, &counts) < LIMIT);
     }
 }
 
-/// Cold arms that share the wins with one hot arm, whose share shows any error in their mass.
-fn rivalry() -> Table {
-    let (_, shapes) = states().swap_remove(8);
-    Table::new(&shapes, 5)
+/// The bandit grows past the limit of one sampler, so its shards are of the real size.
+#[test]
+fn select_is_exact_in_shards_before_and_after_the_leader_goes() {
+    let mut table = Table::new(&spread(MAX_ARMS as u32, (0.02, 0.12), 1e3, 1.0), 7);
+    (0..500).for_each(|_| table.add((24.0, 200.0)));
+    table.add((21e3, 79e3));
+    assert!(matches!(table.policy.cache.single, Single::Sharded(_)));
+    for _ in 0..2 {
+        let counts = tally(table.posteriors.len(), DRAWS, || table.select());
+        assert!(against_quadrature(&table, &counts) < LIMIT);
+        table.remove(table.posteriors.len() - 1);
+    }
 }
 
 #[test]
+fn a_policy_that_misses_calls_is_exact() {
+    let misses: [fn(&mut Table); 4] = [
+        |table| table.record(0, 1.0, 200),
+        |table| table.revise(&[1], |_| (14.0, 86.0)),
+        |table| table.add((14.0, 86.0)),
+        |table| table.remove(99),
+    ];
+    for miss in misses {
+        let mut table = Table::new(&states()[0].1, 8);
+        table.force(-2.0);
+        table.connected = false;
+        miss(&mut table);
+        table.connected = true;
+        table.record(table.posteriors.len() - 1, 0.0, 1);
+        table.announce(Change::Faded);
+        table.remove(table.posteriors.len() - 1);
+        let counts = tally(table.posteriors.len(), DRAWS / 10, || table.select());
+        assert!(against_quadrature(&table, &counts) < LIMIT);
+    }
+}
+
+#[test]
+fn a_filter_gives_the_choices_and_chances_of_the_eligible_arms_alone() {
+    let all = states().swap_remove(0).1;
+    let eligible = [3, 80, 85, 88, 90];
+    let alone = Table::new(&eligible.map(|arm| all[arm]), 9);
+    let mut table = Table::new(&all, 9);
+    let arms = Arms::new(&table.posteriors).unwrap();
+    let arms = arms.among(&eligible).unwrap();
+    let place = |arm| eligible.binary_search(&arm).unwrap();
+
+    let (policy, rng) = (&mut table.policy, &mut table.rng);
+    let one = tally(5, DRAWS, || place(policy.select(&arms, rng)));
+    let many = tally(5, DRAWS, || place(policy.select_many(&arms, 2, rng)[0]));
+    assert!(against_quadrature(&alone, &one) < LIMIT);
+    assert!(against_quadrature(&alone, &many) < LIMIT);
+
+    let chances = policy.probabilities(&arms).unwrap();
+    let expected = policy.probabilities(&Arms::new(&alone.posteriors).unwrap());
+    assert_eq!(eligible.map(|arm| chances[arm]).to_vec(), expected.unwrap());
+    assert!((0..all.len()).all(|arm| eligible.contains(&arm) || chances[arm] == 0.0));
+}
+
+/// Thinned arms share the wins with one direct arm, whose share shows any error in their mass.
+#[test]
 fn the_comparison_notices_an_envelope_that_is_off_by_five_percent() {
     for factor in [0.95, 1.0, 1.05] {
-        let mut table = rivalry();
-        for state in &mut force(&mut table, f64::ln(0.085 / 0.915)).states {
+        let mut table = Table::new(&states()[8].1, 5);
+        for state in &mut table.force(f64::ln(0.085 / 0.915)).states {
             state.density *= factor;
         }
-        let counts = tally(table.posteriors.len(), DRAWS, || table.select());
+        let counts = tally(table.posteriors.len(), 2 * DRAWS, || table.select());
         let found = against_quadrature(&table, &counts);
         assert_eq!(found < LIMIT, factor == 1.0, "{factor}: {found}");
     }
@@ -282,14 +223,13 @@ fn the_comparison_notices_an_envelope_that_is_off_by_five_percent() {
 fn the_comparison_notices_a_fallback_that_is_skipped_or_starts_afresh() {
     let mut table = Table::new(&states()[0].1, 6);
     let logit = median_draw(&mut table, 0);
-    let mut sampler = force(&mut table, logit).clone();
-    let shapes = table.policy.shapes.clone();
+    let (sampler, shapes) = (table.force(logit).clone(), table.shapes());
     for afresh in [false, true] {
-        let counts = tally(shapes.len(), DRAWS, || {
-            match sampler.best_above(&shapes, &mut table.rng) {
+        let counts = tally(shapes.len(), 2 * DRAWS, || {
+            match sampler.best_above(&shapes, &mut Vec::new(), &mut table.rng) {
                 Found::Winner(arm) => arm,
                 Found::Below(_) if afresh => {
-                    plain::best(&shapes, 0..shapes.len(), &mut table.rng).arm
+                    plain::best(shapes.iter().copied().enumerate(), &mut table.rng).arm
                 }
                 Found::Below(best_direct) => best_direct.arm,
             }

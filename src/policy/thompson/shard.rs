@@ -1,0 +1,230 @@
+//! One run of neighbouring arms, with a sampler and a threshold of its own. `sharded.rs` says how
+//! shards work together. The `arms` passed here are the shard's own.
+
+use super::cost::HIT_COST;
+use super::plain::Draw;
+use super::ranking::Ranking;
+use super::sampler::{MAX_THINNED_MASS, Sampler};
+use super::threshold;
+use super::upkeep::Upkeep;
+use crate::math::{Beta, Odds, Variates};
+use crate::rng::Generator;
+
+/// A point of the Poisson process, with the variate for the proposal that its arm will make.
+#[derive(Clone, Copy, Debug)]
+struct Hit {
+    slot: u32,
+    /// The slot's owner, once that has been looked up.
+    arm: Option<u16>,
+    exponential: f64,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Shard {
+    /// The position of its first arm among all arms.
+    start: usize,
+    sampler: Sampler,
+    /// Whether the sampler is in use. If not, it is not kept up to date, and every arm is drawn.
+    active: bool,
+    /// At most the decay of any thinned arm, so no proposal is further than `exponential` over this
+    /// above the threshold.
+    min_decay: f64,
+    /// The hits of the current selection. Once tested, only those that were accepted, by arm.
+    hits: Vec<Hit>,
+    pub upkeep: Upkeep,
+}
+
+impl Shard {
+    /// A shard with room for `arms` arms, and with no sampler until it is rebuilt.
+    pub fn new(start: usize, arms: usize) -> Self {
+        Self {
+            start,
+            sampler: Sampler::with_capacity(arms),
+            active: false,
+            min_decay: f64::INFINITY,
+            // Far more than it meets in the choice of one arm.
+            hits: Vec::with_capacity(arms.min(500)),
+            upkeep: Upkeep::new(),
+        }
+    }
+
+    /// The sampler, if it is in use.
+    #[inline]
+    pub fn sampler(&self) -> Option<&Sampler> {
+        self.active.then_some(&self.sampler)
+    }
+
+    /// Offers a draw for each direct arm.
+    #[inline(always)]
+    pub fn draw_direct(&mut self, arms: &[Beta], ranking: &mut Ranking, rng: &mut Generator) {
+        if !self.active {
+            self.upkeep.note_selection(arms.len() as f64);
+            return ranking.draw((self.start..).zip(arms.iter().copied()), rng);
+        }
+        self.upkeep.note_selection(self.sampler.work());
+        if !self.sampler.direct.is_empty() {
+            let direct = self.sampler.direct_arms(arms);
+            ranking.draw(direct.map(|(arm, shapes)| (self.start + arm, shapes)), rng);
+        }
+    }
+
+    /// Runs the Poisson process along the line from `point`, which it moves on for the next shard.
+    /// If there is a hit, returns log-odds that no thinned arm's draw exceeds.
+    #[inline(always)]
+    pub fn find_hits(
+        &mut self,
+        point: &mut f64,
+        variates: &Variates,
+        rng: &mut Generator,
+    ) -> Option<f64> {
+        if !self.active {
+            return None;
+        }
+        self.hits.clear();
+        let mut largest = 0.0_f64;
+        *point = self
+            .sampler
+            .process
+            .sample(*point, variates, rng, |slot, rng| {
+                let (arm, exponential) = (None, variates.exponential(rng));
+                largest = largest.max(exponential);
+                self.hits.push(Hit {
+                    slot,
+                    arm,
+                    exponential,
+                });
+            });
+        (!self.hits.is_empty()).then(|| self.sampler.threshold.logit + largest / self.min_decay)
+    }
+
+    /// Offers the thinned arms' draws that are above both the threshold and the log-odds `cutoff`.
+    pub fn test_hits(
+        &mut self,
+        arms: &[Beta],
+        cutoff: f64,
+        ranking: &mut Ranking,
+        rng: &mut Generator,
+    ) {
+        let sampler = &self.sampler;
+        for hit in &mut self.hits {
+            hit.arm = sampler.process.owner(hit.slot);
+        }
+        // An arm that is hit twice still has only one draw. Which hit stays does not depend on the
+        // variates, so the one that is left is still a fresh exponential.
+        self.hits.sort_unstable_by_key(|hit| hit.arm);
+        self.hits.dedup_by_key(|hit| hit.arm);
+
+        let threshold = sampler.threshold.logit;
+        let lead = (cutoff - threshold).max(0.0);
+        let mut test = |hit: &Hit| {
+            let arm = usize::from(hit.arm?);
+            let offset = sampler.propose(arm, *arms.get(arm)?, hit.exponential, lead, rng)?;
+            let (arm, value) = (self.start + arm, Odds::from_logit(threshold + offset));
+            ranking.offer(Draw { arm, value });
+            Some(())
+        };
+        self.hits.retain(|hit| test(hit).is_some());
+    }
+
+    /// Offers the thinned arms' draws that are at or below the threshold.
+    ///
+    /// It is called only if the cutoff is no higher than the threshold. The cutoff never falls, so
+    /// every hit was tested, and `hits` has exactly the thinned arms that drew above the threshold.
+    #[cold]
+    pub fn fall_back(&mut self, arms: &[Beta], ranking: &mut Ranking, rng: &mut Generator) {
+        let mut accepted = self.hits.iter().filter_map(|hit| hit.arm).peekable();
+        let above = |arm| accepted.next_if_eq(&(arm as u16)).is_some();
+        let offer = |Draw { arm, value }| {
+            let arm = self.start + arm;
+            ranking.offer(Draw { arm, value });
+        };
+        self.sampler.draw_below(arms, above, offer, rng);
+        self.upkeep.note_fallback(arms.len());
+    }
+
+    /// Follows one position from shapes `old` to `new`. `None` means that the position is vacant.
+    #[inline]
+    pub fn replace(&mut self, arm: usize, old: Option<Beta>, new: Option<Beta>) {
+        if !self.active {
+            return;
+        }
+        self.upkeep.mass -= old.map_or(0.0, |old| self.mass_of(arm, old));
+        match (old, new) {
+            (Some(old), Some(new)) => _ = self.sampler.update(arm, old, new),
+            (None, Some(new)) => self.sampler.insert(arm, new),
+            (_, None) => self.sampler.vacate(arm),
+        }
+        new.inspect(|&new| self.include(arm, new));
+    }
+
+    /// Drops the sampler, and asks for a rebuild.
+    pub fn invalidate(&mut self) {
+        (self.active, self.upkeep) = (false, Upkeep::new());
+    }
+
+    /// Builds the sampler so that at least `quota` draws are expected above the threshold, and at
+    /// most about `most`. `trial` is scratch space.
+    #[cold]
+    pub fn rebuild(
+        &mut self,
+        arms: &[Beta],
+        (quota, most): (f64, f64),
+        trial: &mut Ranking,
+        rng: &mut Generator,
+    ) {
+        let (target, headroom) = self.upkeep.plan(quota, most, arms.len());
+        // Rounding up to whole slots, and the envelopes' slack, make about 1.5 hits for each draw.
+        let expected_work = 1.5 * HIT_COST * target + 1.0;
+        if expected_work >= arms.len() as f64 {
+            self.active = false;
+            return self.upkeep.start_without_sampler(arms.len());
+        }
+        // The draw that comes in place `target` is near the threshold, however the arms have moved.
+        trial.reset(target.ceil() as usize);
+        trial.draw(arms.iter().copied().enumerate(), rng);
+        let logit = threshold::for_count(arms, target, trial.cutoff().logit());
+        self.build(arms, logit, headroom);
+        // If the search ended far too low, the excess counts as waste and brings on another.
+        let work = self.sampler.work().min(2.0 * expected_work);
+        self.upkeep.start(arms.len(), work);
+    }
+
+    fn build(&mut self, arms: &[Beta], logit: f64, headroom: f64) {
+        self.sampler.build(arms, logit, headroom);
+        (self.active, self.min_decay, self.upkeep.mass) = (true, f64::INFINITY, 0.0);
+        for (arm, &shapes) in arms.iter().enumerate() {
+            self.include(arm, shapes);
+        }
+    }
+
+    /// Counts an arm that the sampler has just taken in toward the shard's mass and least decay.
+    #[inline]
+    fn include(&mut self, arm: usize, shapes: Beta) {
+        self.upkeep.mass += self.mass_of(arm, shapes);
+        if self.sampler.states[arm].direct.is_none() {
+            self.min_decay = self.min_decay.min(shapes.decay(&self.sampler.threshold));
+        }
+    }
+
+    /// About how likely an arm is to draw above the threshold. A direct arm counts as the most that
+    /// a thinned one can have, since its density is not known.
+    #[inline]
+    fn mass_of(&self, arm: usize, shapes: Beta) -> f64 {
+        match self.sampler.states[arm].direct {
+            Some(_) => MAX_THINNED_MASS,
+            None => self.sampler.envelope(arm, shapes).mass_above(),
+        }
+    }
+
+    #[cfg(test)]
+    pub fn min_decay(&self) -> f64 {
+        self.min_decay
+    }
+
+    /// Uses a sampler with this threshold from now on, however poor it is.
+    #[cfg(test)]
+    pub fn force(&mut self, arms: &[Beta], logit: f64) {
+        self.build(arms, logit, 1.0);
+        self.upkeep = Upkeep::never_due();
+    }
+}
