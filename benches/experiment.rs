@@ -175,7 +175,7 @@ impl Aging {
         let clock = Arc::new(AtomicU64::new(1_000));
         let time = Arc::clone(&clock);
         let store = MemoryStore::with_clock(move || {
-            UNIX_EPOCH + Duration::from_mins(10 * time.load(Ordering::Relaxed))
+            UNIX_EPOCH + Duration::from_secs(600 * time.load(Ordering::Relaxed))
         });
         let aging = Self {
             experiment: open(4, store.clone()),

@@ -180,14 +180,68 @@ pub enum Error {
     #[cfg(feature = "experiment")]
     #[error("the store failed: {reason}")]
     Store {
-        /// The cause, which never holds a password.
-        reason: String,
+        /// The cause, which never holds a password. It is also the error's `source`.
+        #[source]
+        reason: StoreCause,
     },
 
-    /// A store no longer has what this replica read from it.
+    /// A store no longer has what a replica read from it. The replica rejoins at its next sync.
     #[cfg(feature = "experiment")]
-    #[error("the store has lost data that it had; open the store and the experiment again")]
+    #[error("the store has lost data that it had")]
     StoreReset,
+
+    /// A store lost data, and this replica has rejoined the experiment with what is left.
+    #[cfg(feature = "experiment")]
+    #[error(
+        "the store lost data, which took {views} views and {conversions} conversions with it; \
+         counting goes on"
+    )]
+    EventsLost {
+        /// The views, of any replica, that this one knows to be lost. There may be more.
+        views: u64,
+        /// The conversions, likewise.
+        conversions: u64,
+    },
+
+    /// The store has no experiment of this name.
+    #[cfg(feature = "experiment")]
+    #[error("the store has no experiment {name}")]
+    UnknownExperiment {
+        /// The name.
+        name: String,
+    },
+
+    /// The experiment has been finished, so its arms can change no more.
+    #[cfg(feature = "experiment")]
+    #[error("the experiment is finished, with all traffic on arm {arm}")]
+    Finished {
+        /// The arm that it was finished with.
+        arm: String,
+    },
+
+    /// The experiment has been deleted since this replica opened it.
+    #[cfg(feature = "experiment")]
+    #[error("the experiment has been deleted, so nothing more is stored")]
+    Deleted,
+
+    /// An experiment or a store was opened before a fork, and is used after it.
+    #[cfg(feature = "experiment")]
+    #[error(
+        "it was opened before the process forked; open experiments in each child, after the fork"
+    )]
+    Forked,
+
+    /// `convert` was called on an experiment with values, or `convert_value` on one without.
+    #[cfg(feature = "experiment")]
+    #[error("{}", if *has_values {
+        "the experiment has values, so call `convert_value` and not `convert`"
+    } else {
+        "the experiment has no values, so call `convert`, or create one with `values(cap)`"
+    })]
+    MixedConversions {
+        /// Whether the experiment was created with `values`.
+        has_values: bool,
+    },
 
     /// A store holds damaged data, another program's or a newer release's. It was left as it is.
     #[cfg(feature = "experiment")]
@@ -200,9 +254,20 @@ pub enum Error {
 
 #[cfg(feature = "experiment")]
 impl Error {
-    pub(crate) fn store(reason: impl ToString) -> Self {
+    /// An [`Error::Store`] from an error or a message, for a store of your own.
+    pub fn store(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        let cause = cause.into();
+        Self::store_with_text(cause.to_string(), cause)
+    }
+
+    /// An [`Error::Store`] whose text says more than its source does.
+    pub(crate) fn store_with_text(
+        text: String,
+        source: impl Into<Box<dyn std::error::Error + Send + Sync>>,
+    ) -> Self {
+        let source = source.into().into();
         Self::Store {
-            reason: reason.to_string(),
+            reason: StoreCause { text, source },
         }
     }
 
@@ -214,6 +279,62 @@ impl Error {
             reason: format!("it has format {found}, and this release reads only up to {known}"),
         }
     }
+}
+
+/// Why a store failed. It dereferences to the underlying error, such as SQLite's or Redis's, and
+/// two are equal if their texts are.
+#[cfg(feature = "experiment")]
+#[derive(Clone)]
+pub struct StoreCause {
+    text: String,
+    source: std::sync::Arc<dyn std::error::Error + Send + Sync>,
+}
+
+#[cfg(feature = "experiment")]
+mod store_cause {
+    use std::fmt;
+    use std::ops::Deref;
+    use std::panic::{RefUnwindSafe, UnwindSafe};
+
+    use super::StoreCause;
+
+    impl Deref for StoreCause {
+        type Target = dyn std::error::Error + Send + Sync;
+
+        fn deref(&self) -> &Self::Target {
+            &*self.source
+        }
+    }
+
+    impl<T: Into<String>> From<T> for StoreCause {
+        fn from(text: T) -> Self {
+            let text = text.into();
+            let source = Box::<dyn std::error::Error + Send + Sync>::from(&*text).into();
+            Self { text, source }
+        }
+    }
+
+    impl PartialEq for StoreCause {
+        fn eq(&self, other: &Self) -> bool {
+            self.text == other.text
+        }
+    }
+
+    impl fmt::Display for StoreCause {
+        fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str(&self.text)
+        }
+    }
+
+    impl fmt::Debug for StoreCause {
+        fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            fmt::Debug::fmt(&self.text, f)
+        }
+    }
+
+    // The source is only ever read, so a panic cannot leave it half changed.
+    impl UnwindSafe for StoreCause {}
+    impl RefUnwindSafe for StoreCause {}
 }
 
 /// Passes `value` on if `ok`; otherwise names it and what is allowed.

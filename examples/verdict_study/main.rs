@@ -1,41 +1,50 @@
-//! Measures how often verdicts are wrong, and how soon they come. Prints the tables of
+//! Measures how often verdicts are wrong, and how soon they come. Prints the figures of
 //! `docs/verdicts.md`.
 //!
 //! ```text
 //! cargo run --release --features experiment,rayon --example verdict_study [-- PART...]
 //! ```
 //!
-//! The parts are `low-2`, `low-4`, `high-2`, `high-4`, `explore`, `margin` and `newcomer`.
+//! The parts are named in `PARTS`. With none, it runs them all.
 
 mod scenario;
+mod worlds;
 
-use std::time::Duration;
+use std::time::Instant;
 
+use multiarm::Generator;
+use multiarm::experiment::ArmReport;
+use multiarm::rand::{RngExt, SeedableRng};
+use rand_distr::StandardNormal;
 use rayon::prelude::*;
-use scenario::{Run, Scenario, equal_arms, four_headlines, long_duel, newcomer};
+use scenario::{ORDER_SPREAD, PERIOD, PERIODS_A_DAY, Run, Scenario, Sighting};
+
+const PARTS: [(&str, fn()); 14] = [
+    ("low-2", || wrong_verdicts(worlds::equal_arms(0.02, 2))),
+    ("low-4", || wrong_verdicts(worlds::equal_arms(0.02, 4))),
+    ("high-2", || wrong_verdicts(worlds::equal_arms(0.5, 2))),
+    ("high-4", || wrong_verdicts(worlds::equal_arms(0.5, 4))),
+    ("hard", || wrong_verdicts(worlds::hard_cases())),
+    ("explore-0.05", || races(0.05)),
+    ("explore-0.2", || races(0.2)),
+    ("explore-0.3", || races(0.3)),
+    ("explore-1", || races(1.0)),
+    ("prices", prices),
+    ("margin", margin),
+    ("newcomer", newcomer),
+    ("bias", bias),
+    ("plans", plans),
+];
 
 fn main() -> Result<(), String> {
-    let parts: [(&str, fn()); 7] = [
-        ("low-2", || false_winners(0.02, 2)),
-        ("low-4", || false_winners(0.02, 4)),
-        ("high-2", || false_winners(0.5, 2)),
-        ("high-4", || false_winners(0.5, 4)),
-        ("explore", explore),
-        ("margin", margin),
-        ("newcomer", newcomer_share),
-    ];
     let chosen: Vec<String> = std::env::args().skip(1).collect();
-    if let Some(unknown) = chosen
-        .iter()
-        .find(|name| parts.iter().all(|(part, _)| part != name))
-    {
-        return Err(format!(
-            "no part {unknown}; there are {}",
-            parts.map(|(name, _)| name).join(", ")
-        ));
+    let names = PARTS.map(|(name, _)| name);
+    if let Some(unknown) = chosen.iter().find(|name| !names.contains(&name.as_str())) {
+        return Err(format!("no part {unknown}; there are {}", names.join(", ")));
     }
-    for (name, part) in parts {
+    for (name, part) in PARTS {
         if chosen.is_empty() || chosen.iter().any(|chosen| chosen == name) {
+            println!("## {name}\n");
             part();
             println!();
         }
@@ -43,105 +52,181 @@ fn main() -> Result<(), String> {
     Ok(())
 }
 
-fn false_winners(rate: f64, arms: usize) {
+fn header(columns: &[&str]) {
     println!(
-        "| {arms} equal arms near {}% | False winner | A lift interval missed |\n|---|---|---|",
-        rate * 100.0
+        "| {} |\n{}|",
+        columns.join(" | "),
+        "|---".repeat(columns.len())
     );
-    for (name, scenario) in equal_arms(rate, arms) {
-        let runs = play(&scenario);
-        println!(
-            "| {name} | {} | {} |",
+}
+
+fn wrong_verdicts(scenarios: Vec<(&str, Scenario)>) {
+    header(&["Scenario", "A wrong verdict", "A lift interval missed"]);
+    for (name, scenario) in scenarios {
+        let runs = play(&scenario, 400);
+        let (wrong, missed) = (
             share(&runs, |run| run.wrong),
-            share(&runs, |run| run.lift_missed)
+            share(&runs, |run| run.lift_missed),
         );
+        println!("| {name} | {wrong} | {missed} |");
     }
 }
 
-fn explore() {
+const RACE_COLUMNS: [&str; 5] = [
+    "Scenario",
+    "Median views to a winner",
+    "Lost until then",
+    "Lost in all",
+    "A wrong verdict",
+];
+
+fn race_row(name: &str, runs: &[Run]) {
     println!(
-        "| `explore` | Reward lost | Right winner | Wrong verdict | Median views to a winner |\n|---|---|---|---|---|"
+        "| {name} | {} | {:.0} | {:.0} | {} |",
+        views_text(views_by(runs, 50, |run| run.winner)),
+        mean(runs, |run| run
+            .winner
+            .map_or(run.lost, |winner| winner.lost)),
+        mean(runs, |run| run.lost),
+        share(runs, |run| run.wrong),
     );
-    let row = |name: String, scenario| {
-        let runs = play(&scenario);
-        println!(
-            "| {name} | {} | {} | {} | {} |",
-            mean(&runs, |run| run.reward_lost),
-            share(&runs, |run| run.winner.is_some_and(|(arm, _)| arm == 3)),
-            share(&runs, |run| run.wrong),
-            median_views(&runs, |run| run.winner),
-        );
-    };
-    for explore in [0.05, 0.1, 0.2, 0.5, 1.0] {
-        row(explore.to_string(), four_headlines(explore));
+}
+
+fn races(explore: f64) {
+    header(&RACE_COLUMNS);
+    for (name, scenario) in worlds::races(explore) {
+        race_row(name, &play(&scenario, 400));
     }
-    for explore in [0.2, 0.5] {
-        let scenario = Scenario {
-            window: Duration::from_hours(1),
-            ..four_headlines(explore)
-        };
-        row(format!("{explore}, with a window of six periods"), scenario);
+}
+
+fn prices() {
+    header(&RACE_COLUMNS);
+    for (cap, explore) in [
+        (300.0, 0.2),
+        (300.0, 0.3),
+        (300.0, 0.5),
+        (300.0, 1.0),
+        (2_000.0, 0.3),
+    ] {
+        let runs = play(&worlds::prices(cap, explore), 200);
+        race_row(&format!("cap {cap}, explore {explore}"), &runs);
     }
 }
 
 fn margin() {
-    println!(
-        "| Rates | `explore` | A verdict | Wrong verdict | Median views |\n|---|---|---|---|---|"
-    );
+    header(&[
+        "Rates",
+        "`explore`",
+        "Median views to a verdict",
+        "A wrong verdict",
+    ]);
     for (rates, explore) in [
-        ([0.02, 0.02], 0.2),
+        ([0.02, 0.02], 0.3),
         ([0.02, 0.02], 1.0),
-        ([0.02, 0.02102], 0.2),
-        ([0.5, 0.5255], 0.2),
+        ([0.02, 0.02102], 0.3),
+        ([0.5, 0.5255], 0.3),
     ] {
-        let runs = play(&long_duel(rates, explore));
+        let runs = play(&worlds::long_duel(rates, explore), 200);
+        let views = views_text(views_by(&runs, 50, |run| run.verdict));
         println!(
-            "| {rates:?} | {explore} | {} | {} | {} |",
-            share(&runs, |run| run.good_enough.is_some()),
-            share(&runs, |run| run.wrong),
-            median_views(&runs, |run| run.good_enough),
+            "| {rates:?} | {explore} | {views} | {} |",
+            share(&runs, |run| run.wrong)
         );
     }
 }
 
-fn newcomer_share() {
-    let runs = play(&newcomer());
+fn newcomer() {
+    let runs = play(&worlds::newcomer(), 400);
     let last_share = |run: &Run| run.last_report.arms()[3].share;
     println!(
-        "A better arm, added as rates halve, ends with {} of the traffic, and most of it in {} of runs.",
-        mean(&runs, last_share),
+        "A better arm, added as rates halve, ends with {:.0}% of the traffic, and most of it in {} of runs.",
+        100.0 * mean(&runs, last_share),
         share(&runs, |run| last_share(run) > 0.5),
     );
 }
 
-fn play(scenario: &Scenario) -> Vec<Run> {
-    let runs = if scenario.periods <= 100 { 1_000 } else { 200 };
-    (0..runs)
-        .into_par_iter()
-        .map(|seed| scenario.run(seed).expect("the scenario is valid"))
-        .collect()
+fn bias() {
+    let scenario = worlds::quiet_site();
+    let runs = play(&scenario, 400);
+    header(&["True rate", "Bias of `rate`", "Bias of raw counts"]);
+    for (arm, rate) in scenario.rates.iter().enumerate() {
+        let bias = |estimate: fn(&ArmReport) -> f64| {
+            100.0 * (mean(&runs, |run| estimate(&run.last_report.arms()[arm])) / rate - 1.0)
+        };
+        let reported = bias(|arm| arm.rate.unwrap_or(0.0));
+        let raw = bias(|arm| arm.conversions as f64 / arm.views as f64);
+        println!("| {rate} | {reported:+.1}% | {raw:+.1}% |");
+    }
 }
 
-fn mean(runs: &[Run], value: impl Fn(&Run) -> f64) -> String {
-    format!(
-        "{:.1}%",
-        100.0 * runs.iter().map(value).sum::<f64>() / runs.len() as f64
-    )
+fn plans() {
+    header(&[
+        "Scenario",
+        "Median, planned over run",
+        "80%",
+        "Loss",
+        "Planning took",
+    ]);
+    let mut rng = Generator::seed_from_u64(0);
+    let mut order =
+        |median: f64| median * (ORDER_SPREAD * rng.sample::<f64, _>(StandardNormal)).exp();
+    for (name, scenario) in worlds::planned() {
+        let (builder, views_a_day) = (scenario.builder(), scenario.views_a_period * PERIODS_A_DAY);
+        let medians = scenario.values.iter().flat_map(|(_, medians)| medians);
+        let orders = medians.map(|&median| (0..1_000_000).map(|_| order(median)).collect());
+        let arms: Vec<(f64, Vec<f64>)> = scenario.rates.iter().copied().zip(orders).collect();
+
+        let start = Instant::now();
+        let plan = match scenario.values {
+            Some(_) => builder.plan_values(&arms, views_a_day),
+            None => builder.plan(&scenario.rates, views_a_day),
+        };
+        let (plan, took) = (plan.expect("the scenario is valid"), start.elapsed());
+
+        let runs = play(&scenario, 400);
+        let [median, slow] =
+            [(plan.median, 50), (plan.percentile_80, 80)].map(|(time, percent)| {
+                let views = time.div_duration_f64(PERIOD) * scenario.views_a_period as f64;
+                views
+                    / views_by(&runs, percent, |run| run.verdict)
+                        .map_or(f64::NAN, |views| views as f64)
+            });
+        let loss = plan.lost / mean(&runs, |run| run.lost);
+        println!(
+            "| {name} | {median:.2} | {slow:.2} | {loss:.2} | {took:.1?}, {} runs |",
+            plan.runs
+        );
+    }
+}
+
+fn play(scenario: &Scenario, runs: u64) -> Vec<Run> {
+    let run = |seed| scenario.run(seed).expect("the scenario is valid");
+    (0..runs).into_par_iter().map(run).collect()
+}
+
+fn mean(runs: &[Run], value: impl Fn(&Run) -> f64) -> f64 {
+    runs.iter().map(value).sum::<f64>() / runs.len() as f64
 }
 
 fn share(runs: &[Run], holds: impl Fn(&Run) -> bool) -> String {
-    mean(runs, |run| f64::from(holds(run)))
+    format!("{:.1}%", 100.0 * mean(runs, |run| f64::from(holds(run))))
 }
 
-/// Over all runs, with a run that had no such verdict counted as the longest.
-fn median_views(runs: &[Run], verdict: impl Fn(&Run) -> Option<(usize, u64)>) -> String {
+/// The views by which `percent` of all runs had such a verdict, if so many did.
+fn views_by(
+    runs: &[Run],
+    percent: usize,
+    verdict: impl Fn(&Run) -> Option<Sighting>,
+) -> Option<u64> {
     let mut views: Vec<u64> = runs
         .iter()
         .filter_map(verdict)
-        .map(|(_, views)| views)
+        .map(|seen| seen.views)
         .collect();
     views.sort_unstable();
-    views
-        .get(runs.len() / 2)
-        .map_or("not reached".into(), u64::to_string)
+    views.get(runs.len() * percent / 100).copied()
+}
+
+fn views_text(views: Option<u64>) -> String {
+    views.map_or("not reached".into(), |views| views.to_string())
 }

@@ -1,17 +1,26 @@
-//! Simulated experiments with known rates, run through the public API on a simulated clock.
+//! A simulated experiment with known rates, run through the public API on a simulated clock.
 
+use std::collections::VecDeque;
+use std::f64::consts::TAU;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use multiarm::experiment::{Experiment, MemoryStore, Report, Verdict};
+use multiarm::experiment::{Experiment, ExperimentBuilder, MemoryStore, Report, Ticket, Verdict};
 use multiarm::rand::{RngExt, SeedableRng};
 use multiarm::{Error, Generator};
+use rand_distr::StandardNormal;
 
 /// The default period.
-const PERIOD: Duration = Duration::from_mins(10);
-const PERIODS_A_DAY: u64 = 144;
+pub const PERIOD: Duration = Duration::from_secs(600);
+pub const PERIODS_A_DAY: u64 = 144;
+
+/// The default margin.
+const MARGIN: f64 = 0.05;
+
+/// The standard deviation of the log of an order's total.
+pub const ORDER_SPREAD: f64 = 0.8;
 
 /// How the rates move.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -23,8 +32,11 @@ pub enum Drift {
     Halving,
     /// By half either way, every 20 periods.
     Oscillating,
-    /// By a third either way each day, with neighbouring arms in opposite phase.
-    OppositeSwings,
+    /// By a third either way each day, with the arms' peaks spread evenly around the clock.
+    DailySwings,
+    /// By this share either way every 60 periods, with the arms' peaks spread evenly. The truth is
+    /// then what each arm would have earned so far, and the lead in that changes hands.
+    ChangingLead(f64),
 }
 
 #[derive(Debug, Clone)]
@@ -32,32 +44,56 @@ pub struct Scenario {
     /// Arms are named by their place here.
     pub rates: Vec<f64>,
     pub drift: Drift,
+    /// The cap, and each arm's median order, for an experiment with values.
+    pub values: Option<(f64, Vec<f64>)>,
+    /// Each arm's further chance of converting a day late; empty for none.
+    pub late_rates: Vec<f64>,
     pub explore: f64,
     pub periods: u64,
     pub views_a_period: u64,
     pub window: Duration,
     pub cycle: Duration,
-    /// The period in which the last arm is added, if not at the start.
-    pub last_arm_joins: Option<u64>,
+    /// How many arms there are at first. The others join one by one, `joining_every` periods apart.
+    pub initial_arms: usize,
+    pub joining_every: u64,
+    /// Whether each arm that joins replaces all but the leader.
+    pub replaces_losers: bool,
     /// The periods in which a second replica, which has half the traffic, does not sync.
     pub out_of_touch: Option<Range<u64>>,
     /// Whether the run ends at the first verdict of either kind.
     pub stop_at_verdict: bool,
 }
 
-/// What one run showed. A verdict comes with its arm and the views made when it first appeared.
+/// A verdict's first appearance.
+#[derive(Debug, Clone, Copy)]
+pub struct Sighting {
+    pub arm: usize,
+    pub views: u64,
+    /// The reward expected to be lost until then, against always showing the best arm.
+    pub lost: f64,
+}
+
+/// What one run showed.
 #[derive(Debug)]
 pub struct Run {
-    pub winner: Option<(usize, u64)>,
-    /// The first verdict of either kind: a winner is good enough too.
-    pub good_enough: Option<(usize, u64)>,
+    pub winner: Option<Sighting>,
+    /// The first verdict of either kind.
+    pub verdict: Option<Sighting>,
     /// Whether any look named an arm, as a winner or as good enough, that was not.
     pub wrong: bool,
     /// Whether any look had a lift interval that missed the ratio of the stated rates.
     pub lift_missed: bool,
-    /// The expected conversions lost, as a share of what the best arm would have earned.
-    pub reward_lost: f64,
+    /// The reward expected to be lost in the whole run.
+    pub lost: f64,
     pub last_report: Report,
+}
+
+fn launch() -> SystemTime {
+    UNIX_EPOCH + Duration::from_secs(1_728_000_000)
+}
+
+fn place(arm: &str) -> usize {
+    arm.parse().expect("arms are named by their place")
 }
 
 impl Scenario {
@@ -66,43 +102,66 @@ impl Scenario {
         Self {
             rates: rates.to_vec(),
             drift,
-            explore: 0.2,
+            values: None,
+            late_rates: Vec::new(),
+            explore: 0.3,
             periods: 100,
             views_a_period: 1_000,
             window: PERIOD,
             cycle: Duration::ZERO,
-            last_arm_joins: None,
+            initial_arms: rates.len(),
+            joining_every: 50,
+            replaces_losers: false,
             out_of_touch: None,
             stop_at_verdict: false,
         }
     }
 
-    /// A week at the default window and cycle.
-    pub fn over_a_week(self) -> Self {
-        let (window, cycle) = (Duration::from_hours(1), Duration::from_hours(24));
+    /// So many days at the default window and cycle.
+    pub fn over_days(self, days: u64) -> Self {
         Self {
-            periods: 7 * PERIODS_A_DAY + 7,
-            window,
-            cycle,
+            periods: days * PERIODS_A_DAY + 8,
+            window: 6 * PERIOD,
+            cycle: PERIODS_A_DAY as u32 * PERIOD,
             ..self
         }
     }
 
-    fn rate(&self, arm: usize, period: u64) -> f64 {
-        let wave = |length: u64| (std::f64::consts::TAU * period as f64 / length as f64).sin();
-        let step = if 2 * period < self.periods {
-            -1.0 / 3.0
-        } else {
-            1.0 / 3.0
-        };
-        let change = match self.drift {
+    pub fn builder(&self) -> ExperimentBuilder {
+        let builder =
+            Experiment::builder("study", (0..self.initial_arms).map(|arm| arm.to_string()))
+                .window(self.window)
+                .cycle(self.cycle)
+                .explore(self.explore)
+                .manual_sync();
+        match self.values {
+            Some((cap, _)) => builder.values(cap),
+            None => builder,
+        }
+    }
+
+    /// The arm's rates in `period`, as a multiple of the stated ones.
+    fn level(&self, arm: usize, period: u64) -> f64 {
+        let wave = |length: u64, phase: f64| (TAU * (period as f64 / length as f64 + phase)).sin();
+        let phase = arm as f64 / self.rates.len() as f64;
+        let step = if 2 * period < self.periods { -1.0 } else { 1.0 } / 3.0;
+        1.0 + match self.drift {
             Drift::Steady => 0.0,
             Drift::Doubling => step,
             Drift::Halving => -step,
-            Drift::Oscillating => wave(20) / 2.0,
-            Drift::OppositeSwings => [1.0, -1.0][arm % 2] * wave(PERIODS_A_DAY) / 3.0,
+            Drift::Oscillating => wave(20, 0.0) / 2.0,
+            Drift::DailySwings => wave(PERIODS_A_DAY, phase) / 3.0,
+            Drift::ChangingLead(size) => wave(60, phase) * size,
+        }
+    }
+
+    /// What a view of the arm earns at the stated rates, late or not, and with no cap.
+    pub fn mean_reward(&self, arm: usize) -> f64 {
+        let mean_order = |(_, medians): &(f64, Vec<f64>)| {
+            medians[arm] * (ORDER_SPREAD * ORDER_SPREAD / 2.0).exp()
         };
-        self.rates[arm] * (1.0 + change)
+        (self.rates[arm] + self.late_rates.get(arm).unwrap_or(&0.0))
+            * self.values.as_ref().map_or(1.0, mean_order)
     }
 
     pub fn run(&self, seed: u64) -> Result<Run, Error> {
@@ -110,163 +169,150 @@ impl Scenario {
         let periods_past = Arc::new(AtomicU64::new(0));
         let clock = Arc::clone(&periods_past);
         let store = MemoryStore::with_clock(move || {
-            UNIX_EPOCH
-                + Duration::from_hours(480_000)
-                + PERIOD * clock.load(Ordering::Relaxed) as u32
+            launch() + PERIOD * clock.load(Ordering::Relaxed) as u32
         });
-        let founders = self.rates.len() - usize::from(self.last_arm_joins.is_some());
-        let open = |_| {
-            Experiment::builder("study", (0..founders).map(|arm| arm.to_string()))
-                .window(self.window)
-                .cycle(self.cycle)
-                .explore(self.explore)
-                .seed(rng.random())
-                .manual_sync()
-                .open(store.clone())
-        };
+        let open = |_| self.builder().seed(rng.random()).open(store.clone());
         let replicas = 1 + usize::from(self.out_of_touch.is_some());
         let replicas: Vec<_> = (0..replicas).map(open).collect::<Result<_, _>>()?;
+        let main = &replicas[0];
 
         let mut run = Run {
             winner: None,
-            good_enough: None,
+            verdict: None,
             wrong: false,
             lift_missed: false,
-            reward_lost: 0.0,
-            last_report: replicas[0].report(),
+            lost: 0.0,
+            last_report: main.report(),
         };
-        let (mut earned, mut possible) = (0.0, 0.0);
+        let mut late = VecDeque::new();
         for period in 0..self.periods {
-            if self.last_arm_joins == Some(period) {
-                replicas[0].add_arm(founders.to_string())?;
-            }
-            let rates: Vec<_> = (0..self.rates.len())
-                .map(|arm| self.rate(arm, period))
-                .collect();
-            for replica in replicas.iter().cycle().take(self.views_a_period as usize) {
-                let shown = replica.assign();
-                let rate = rates[place(shown.arm())];
-                earned += rate;
-                if rng.random::<f64>() < rate {
-                    replica.convert(&shown.ticket())?;
-                }
-            }
-            possible += self.views_a_period as f64 * rates.into_iter().fold(0.0, f64::max);
-
-            periods_past.store(period + 1, Ordering::Relaxed);
-            if self
-                .out_of_touch
-                .as_ref()
-                .is_some_and(|away| !away.contains(&period))
+            self.change_arms(main, &run.last_report, period)?;
+            run.lost += self.serve(&replicas, period, &mut late, &mut rng)?;
+            while let Some((due, arm, ticket)) = late.front()
+                && *due == period
             {
+                self.convert(main, *arm, ticket, &mut rng)?;
+                late.pop_front();
+            }
+            periods_past.store(period + 1, Ordering::Relaxed);
+            if (self.out_of_touch.as_ref()).is_some_and(|away| !away.contains(&period)) {
                 replicas[1].sync()?;
             }
-            replicas[0].sync()?;
-            self.look(
-                &mut run,
-                replicas[0].report(),
-                (period + 1) * self.views_a_period,
-            );
-            if self.stop_at_verdict && run.good_enough.is_some() {
+            main.sync()?;
+            self.look(&mut run, main.report(), (period + 1) * self.views_a_period);
+            if self.stop_at_verdict && run.verdict.is_some() {
                 break;
             }
         }
-        run.reward_lost = 1.0 - earned / possible;
         Ok(run)
     }
 
-    fn look(&self, run: &mut Run, report: Report, views: u64) {
-        let rates = &self.rates[..report.arms().len()];
-        let best_other = |arm: usize| {
-            let others = rates.iter().enumerate().filter(|(other, _)| *other != arm);
-            others.fold(0.0, |best, (_, &rate)| rate.max(best))
+    fn change_arms(
+        &self,
+        experiment: &Experiment,
+        report: &Report,
+        period: u64,
+    ) -> Result<(), Error> {
+        let next = report.arms().len();
+        if period == 0 || !period.is_multiple_of(self.joining_every) || next == self.rates.len() {
+            return Ok(());
+        }
+        if self.replaces_losers {
+            let active = report.arms().iter().filter(|arm| !arm.retired);
+            for arm in active.filter(|&arm| Some(arm) != report.leader()) {
+                experiment.retire_arm(&arm.name)?;
+            }
+        }
+        experiment.add_arm(next.to_string())
+    }
+
+    /// Makes one period's views, queues their late conversions, and returns the reward lost.
+    fn serve(
+        &self,
+        replicas: &[Experiment],
+        period: u64,
+        late: &mut VecDeque<(u64, usize, Ticket)>,
+        rng: &mut Generator,
+    ) -> Result<f64, Error> {
+        let levels: Vec<_> = (0..self.rates.len())
+            .map(|arm| self.level(arm, period))
+            .collect();
+        let rewards: Vec<_> = (0..)
+            .zip(&levels)
+            .map(|(arm, level)| level * self.mean_reward(arm))
+            .collect();
+        let (best, mut lost) = (rewards.iter().copied().fold(0.0, f64::max), 0.0);
+        for replica in replicas.iter().cycle().take(self.views_a_period as usize) {
+            let shown = replica.assign();
+            let arm = place(shown.arm());
+            lost += best - rewards[arm];
+            let draw = rng.random::<f64>() / levels[arm];
+            if draw < self.rates[arm] {
+                self.convert(replica, arm, &shown.ticket(), rng)?;
+            } else if draw < self.rates[arm] + self.late_rates.get(arm).unwrap_or(&0.0) {
+                late.push_back((period + PERIODS_A_DAY, arm, shown.ticket()));
+            }
+        }
+        Ok(lost)
+    }
+
+    fn convert(
+        &self,
+        replica: &Experiment,
+        arm: usize,
+        ticket: &Ticket,
+        rng: &mut Generator,
+    ) -> Result<(), Error> {
+        let Some((_, medians)) = &self.values else {
+            return replica.convert(ticket).map(drop);
         };
+        let total = medians[arm] * (ORDER_SPREAD * rng.sample::<f64, _>(StandardNormal)).exp();
+        replica.convert_value(ticket, total).map(drop)
+    }
+
+    /// What each arm of `report` truly earns, over the time that its verdict is about.
+    fn truth(&self, report: &Report) -> Vec<f64> {
+        let periods = report
+            .span()
+            .map_or(0, |span| span.length().as_secs() / PERIOD.as_secs());
+        let level = |arm| match self.drift {
+            Drift::ChangingLead(_) => (0..periods).map(|period| self.level(arm, period)).sum(),
+            _ => 1.0,
+        };
+        (0..report.arms().len())
+            .map(|arm| self.mean_reward(arm) * level(arm))
+            .collect()
+    }
+
+    fn look(&self, run: &mut Run, report: Report, views: u64) {
+        let truth = self.truth(&report);
         let verdict = report.verdict();
         if let Verdict::Winner(arm) | Verdict::GoodEnough(arm) = &verdict {
             let arm = place(arm);
-            run.good_enough.get_or_insert((arm, views));
-            run.wrong |= rates[arm] * 1.05 < best_other(arm);
+            let rivals =
+                (0..truth.len()).filter(|&other| other != arm && !report.arms()[other].retired);
+            let best_rival = rivals.map(|rival| truth[rival]).fold(0.0, f64::max);
+            let sighting = Sighting {
+                arm,
+                views,
+                lost: run.lost,
+            };
+            run.verdict.get_or_insert(sighting);
+            run.wrong |= truth[arm] * (1.0 + MARGIN) < best_rival;
             if matches!(verdict, Verdict::Winner(_)) {
-                run.winner.get_or_insert((arm, views));
-                run.wrong |= rates[arm] <= best_other(arm);
+                run.winner.get_or_insert(sighting);
+                // Arms that are equal but for rounding are tied.
+                run.wrong |= truth[arm] <= best_rival * (1.0 + 1e-9);
             }
         }
         if let Some(leader) = report.leader() {
-            for (arm, rate) in report.arms().iter().zip(rates) {
-                let truth = rate / rates[place(&leader.name)] - 1.0;
+            for (arm, earns) in report.arms().iter().zip(&truth) {
+                let lift = earns / truth[place(&leader.name)] - 1.0;
                 run.lift_missed |= arm
                     .lift
-                    .is_some_and(|lift| !(lift.low..=lift.high).contains(&truth));
+                    .is_some_and(|bounds| !(bounds.low..=bounds.high).contains(&lift));
             }
         }
         run.last_report = report;
-    }
-}
-
-fn place(arm: &str) -> usize {
-    arm.parse().expect("arms are named by their place")
-}
-
-/// The scenarios with equal arms, in which any winner is a false one.
-pub fn equal_arms(rate: f64, arms: usize) -> Vec<(&'static str, Scenario)> {
-    let with = |drift| Scenario::new(&vec![rate; arms], drift);
-    let added = Scenario::new(&vec![rate; arms + 1], Drift::Doubling);
-    vec![
-        ("steady", with(Drift::Steady)),
-        ("doubling", with(Drift::Doubling)),
-        ("halving", with(Drift::Halving)),
-        ("oscillating", with(Drift::Oscillating)),
-        (
-            "doubling, an arm added midway",
-            Scenario {
-                last_arm_joins: Some(50),
-                ..added
-            },
-        ),
-        (
-            "doubling, one view a period",
-            Scenario {
-                views_a_period: 1,
-                periods: 1_000,
-                ..with(Drift::Doubling)
-            },
-        ),
-        (
-            "doubling, a replica out of touch",
-            Scenario {
-                out_of_touch: Some(20..80),
-                ..with(Drift::Doubling)
-            },
-        ),
-        (
-            "opposite daily swings",
-            with(Drift::OppositeSwings).over_a_week(),
-        ),
-    ]
-}
-
-/// Rates of 2, 2.5, 3 and 4%.
-pub fn four_headlines(explore: f64) -> Scenario {
-    Scenario {
-        explore,
-        ..Scenario::new(&[0.02, 0.025, 0.03, 0.04], Drift::Steady)
-    }
-}
-
-/// Two arms, until a verdict or three million views.
-pub fn long_duel(rates: [f64; 2], explore: f64) -> Scenario {
-    Scenario {
-        explore,
-        periods: 3_000,
-        stop_at_verdict: true,
-        ..Scenario::new(&rates, Drift::Steady)
-    }
-}
-
-/// Three arms fall from 4% to 2%, and then one that is 25% better joins them.
-pub fn newcomer() -> Scenario {
-    Scenario {
-        last_arm_joins: Some(50),
-        ..Scenario::new(&[0.03, 0.03, 0.03, 0.0375], Drift::Halving)
     }
 }

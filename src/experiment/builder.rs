@@ -1,16 +1,17 @@
 //! Creating an experiment, or joining one that exists.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use super::definition::journal::{Definition, check_arms, encode};
-use super::definition::settings::{Explicit, MAX_ACTIVE_ARMS, MAX_ARMS, Settings, check_name};
-use super::definition::ticket::Secret;
+use super::definition::journal::Journal;
+use super::definition::records::{Definition, encode};
+use super::definition::settings::{
+    Explicit, MAX_ACTIVE_ARMS, MAX_ARMS, Settings, check_arms, check_name, quoted,
+};
+use super::definition::ticket::{Secret, system_random};
 use super::handle::Experiment;
-use super::store::{Cursor, Store};
-use super::syncing::background::Background;
+use super::store::Store;
 use super::syncing::replica::Replica;
-use super::syncing::state::{State, read_all};
+use super::syncing::state::State;
 use crate::{Error, Prior};
 
 /// The settings of an [`Experiment`], from [`Experiment::builder`].
@@ -24,7 +25,7 @@ pub struct ExperimentBuilder {
     name: String,
     arms: Vec<String>,
     explicit: Explicit,
-    seed: Option<u64>,
+    pub(super) seed: Option<u64>,
     manual_sync: bool,
 }
 
@@ -43,6 +44,35 @@ impl Experiment {
             seed: None,
             manual_sync: false,
         }
+    }
+
+    /// Opens the experiment called `name` with the arms and settings that it has in `store`, as a
+    /// dashboard or a worker that only converts would. It waits for the store, and never creates.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::UnknownExperiment`] if there is none, and any error of the [`Store`].
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use multiarm::experiment::{Experiment, MemoryStore};
+    ///
+    /// let store = MemoryStore::new();
+    /// Experiment::builder("headline", ["a", "b"]).open(store.clone())?;
+    /// assert_eq!(Experiment::join("headline", store.clone())?.report().arms().len(), 2);
+    /// assert!(Experiment::join("typo", store).is_err());
+    /// # Ok::<(), multiarm::Error>(())
+    /// ```
+    pub fn join(name: impl AsRef<str>, store: impl Store) -> Result<Self, Error> {
+        let name = name.as_ref();
+        check_name(name)?;
+        let state = State::load(&store, name)?;
+        let state = state.map_err(|_| Error::UnknownExperiment { name: quoted(name) })?;
+        Self::start(
+            Replica::new(name.to_owned(), Box::new(store), state, None),
+            false,
+        )
     }
 }
 
@@ -69,9 +99,10 @@ impl ExperimentBuilder {
         self
     }
 
-    /// The share of traffic that is spread evenly, from 0.05 to 1. The default is 0.2.
+    /// The share of traffic spent on arms that the leader has not yet been shown to beat, from 0.05
+    /// to 1. The default is 0.3.
     ///
-    /// More gives a verdict sooner, and earns less meanwhile. 1 is an A/B test.
+    /// More gives a verdict sooner, and earns less meanwhile. 1 is an even split.
     pub fn explore(mut self, share: f64) -> Self {
         self.explicit.explore = Some(share);
         self
@@ -90,8 +121,8 @@ impl ExperimentBuilder {
         self
     }
 
-    /// The most that the chance of ever seeing a wrong verdict may be, from 1e-9 to 0.5. The
-    /// default is 0.05.
+    /// The error rate of verdicts, from 1e-9 to 0.5. The default is 0.05. The guide to verdicts
+    /// states the guarantee.
     pub fn alpha(mut self, alpha: f64) -> Self {
         self.explicit.alpha = Some(alpha);
         self
@@ -105,6 +136,24 @@ impl ExperimentBuilder {
         self
     }
 
+    /// Optimises the value of each view, such as its revenue, in place of the conversion rate.
+    /// Conversions then go to [`convert_value`](Experiment::convert_value).
+    ///
+    /// `cap`, from 0.001 to [`MAX_VALUE`](super::MAX_VALUE), is the most that one view can count
+    /// for in the weights and the verdict. The report shows the true sums too. A cap just above
+    /// the largest usual total gives the quickest verdict.
+    pub fn values(mut self, cap: f64) -> Self {
+        self.explicit.cap = Some(Some(cap));
+        self
+    }
+
+    /// Measures lifts against this arm, and not against the leader. It must be one of the arms that
+    /// the experiment is created with.
+    pub fn control(mut self, arm: impl AsRef<str>) -> Self {
+        self.explicit.control = Some(arm.as_ref().to_owned());
+        self
+    }
+
     /// Makes one thread's choices repeatable, for tests. Ticket ids and the secret stay random.
     ///
     /// Replicas with the same seed choose in step, which verdicts do not allow for.
@@ -113,13 +162,14 @@ impl ExperimentBuilder {
         self
     }
 
-    /// Leaves syncing to you: there is no background thread, and dropping does not flush.
+    /// Leaves syncing to you: it does not sync in the background, and dropping does not flush.
     pub fn manual_sync(mut self) -> Self {
         self.manual_sync = true;
         self
     }
 
-    /// Creates the experiment in `store`, or joins it if it is there.
+    /// Creates the experiment in `store`, or joins it if it is there. It waits for the store: two
+    /// round trips to create, and one to join, at any age.
     ///
     /// On joining, the stored arms stand, whichever of them the builder lists: results are kept,
     /// added arms stay active, and retired arms stay retired.
@@ -127,63 +177,71 @@ impl ExperimentBuilder {
     /// # Errors
     ///
     /// - [`Error::OutOfRange`] for a setting or the length of a name.
-    /// - [`Error::NoArms`], [`Error::DuplicateArm`] or [`Error::TooManyArms`] for the list of arms.
+    /// - [`Error::NoArms`], [`Error::DuplicateArm`] or [`Error::TooManyArms`] for the list of arms,
+    ///   and [`Error::UnknownArm`] for a control that is not in it.
     /// - [`Error::SettingsDiffer`] for a setting that is not the stored one, or an arm that the
     ///   stored experiment has never had.
     /// - Any error of the [`Store`].
     pub fn open(self, store: impl Store) -> Result<Experiment, Error> {
-        let state = self.load(&store)?;
-        let replica = Arc::new(Replica::new(self.name, Box::new(store), state, self.seed));
-        replica.exchange()?;
-        let background = if self.manual_sync {
-            None
-        } else {
-            Some(Background::start(&replica)?)
-        };
-        Ok(Experiment::new(replica, background))
+        self.settings()?;
+        let state = State::load(&store, &self.name)?.or_else(|now| {
+            let definition = encode(&self.definition(now)?);
+            State::create(&store, &self.name, system_random(), &definition)
+        })?;
+        self.check_against(state.journal())?;
+        let replica = Replica::new(self.name, Box::new(store), state, self.seed);
+        Experiment::start(replica, self.manual_sync)
     }
 
-    fn load(&self, store: &dyn Store) -> Result<State, Error> {
+    /// The journal of a new experiment at time 0, with no store.
+    pub(super) fn journal(&self) -> Result<Journal, Error> {
+        self.definition(0).map(Journal::of)
+    }
+
+    /// Checks what can be checked without the store.
+    fn settings(&self) -> Result<Settings, Error> {
         check_name(&self.name)?;
         check_arms(&self.arms, MAX_ARMS)?;
+        self.explicit
+            .control
+            .as_deref()
+            .map_or(Ok(()), check_name)?;
         let (settings, _) = self.explicit.over(Settings::default());
-        settings.check()?;
+        settings.check().map(|()| settings)
+    }
 
-        let (mut changes, mut clock) = read_all(store, &self.name, Cursor::default())?;
-        if changes.records.is_empty() {
-            check_arms(&self.arms, MAX_ACTIVE_ARMS)?;
-            let (created, arms, secret) = (changes.now, self.arms.clone(), Secret::random());
-            let record = encode(&Definition {
-                created,
-                settings,
-                arms,
-                secret,
-            });
-            store.append(
-                &self.name,
-                Cursor {
-                    id: rand::random(),
-                    ..Cursor::default()
-                },
-                &record,
-            )?;
-            // Another replica may have got there first, and then its definition stands.
-            (changes, clock) = read_all(store, &self.name, Cursor::default())?;
+    fn definition(&self, created: u64) -> Result<Definition, Error> {
+        let mut settings = self.settings()?;
+        check_arms(&self.arms, MAX_ACTIVE_ARMS)?;
+        if let Some(control) = &self.explicit.control {
+            let id = self.arms.iter().position(|arm| arm == control);
+            let id = id.ok_or_else(|| Error::UnknownArm {
+                arm: quoted(control),
+            })?;
+            settings.control = Some(id as u16);
         }
+        Ok(Definition {
+            created,
+            settings,
+            arms: self.arms.clone(),
+            secret: Secret::random(),
+        })
+    }
 
-        let state = State::new(&changes, clock)?;
-        let (_, mut differences) = self.explicit.over(state.journal.settings);
-        let unknown = self
-            .arms
-            .iter()
-            .filter(|arm| state.journal.id(arm).is_err());
-        differences
-            .extend(unknown.map(|arm| format!("it has no arm {arm:?}, which `add_arm` would add")));
-        if !differences.is_empty() {
-            return Err(Error::SettingsDiffer {
-                differences: differences.join("; "),
-            });
+    fn check_against(&self, stored: &Journal) -> Result<(), Error> {
+        let (_, mut differences) = self.explicit.over(stored.settings);
+        let control = (stored.settings.control).map(|id| &stored.arms[usize::from(id)].name);
+        let given = self.explicit.control.as_ref();
+        if given.is_some() && given != control {
+            differences.push(format!("control is {control:?}, not {given:?}"));
         }
-        Ok(state)
+        for arm in self.arms.iter().filter(|arm| stored.id(arm).is_err()) {
+            differences.push(format!("it has no arm {arm:?}, which `add_arm` would add"));
+        }
+        if differences.is_empty() {
+            return Ok(());
+        }
+        let differences = differences.join("; ");
+        Err(Error::SettingsDiffer { differences })
     }
 }

@@ -21,32 +21,75 @@
 //! ```
 //!
 //! The repository's `docs/experiments.md` is the guide.
+//!
+//! # The way of a view and of a conversion
+//!
+//! ```text
+//!              serving (no I/O)               syncing (each second)      store
+//!
+//! assign ----> the thread's shard counts --+
+//!   |          the view, by cell           |
+//!   v                                      +--> outbox: numbered ------> counts by cell; each batch
+//! ticket                                   |    batches                  and ticket adds once
+//!   |                                      |                               |
+//!   v          the signature is checked,   |                               |
+//! convert ---> and the claim waits --------+                               v
+//!                                               state: what changed <--- read
+//!              routing: weights, time <-------- and its statistics
+//!                                                 |         |
+//!                                      report <---+         +----------> the next period's weights;
+//!                                                                        the first to append wins
+//! ```
+//!
+//! A *cell* is one arm, under one period's weights, in one slot of time. A ticket names its cell, so
+//! any replica can take the conversion.
+
+// One folder a job. Each imports only from those above it.
+//
+//   store        the `Store` trait, and the stores in memory, SQLite and Redis
+//   definition   settings, the calendar, the journal of arms and periods, and tickets
+//   statistics   from counts to weights and evidence
+//   serving      the request path
+//   syncing      the replica: batches, reads, checkpoints, recovery, and the shared threads
+//   reporting    the report, the verdict and the history
+//   planning     how long a verdict will take, by simulation
+//
+// `handle`, `builder` and `catalog` are the public calls on top of them.
 
 mod builder;
+mod catalog;
 mod definition;
 mod handle;
 mod mutex;
+mod planning;
 mod reporting;
 mod serving;
 mod statistics;
 pub mod store;
 mod syncing;
+mod time;
 
 pub use self::builder::ExperimentBuilder;
-pub use self::definition::settings::{MAX_ACTIVE_ARMS, MAX_ARMS, MAX_NAME_BYTES};
+pub use self::catalog::{delete, list};
+pub use self::definition::settings::{
+    MAX_ACTIVE_ARMS, MAX_ARMS, MAX_NAME_BYTES, MAX_USER_BYTES, MAX_VALUE,
+};
 pub use self::definition::ticket::Ticket;
 pub use self::handle::Experiment;
-pub use self::reporting::history::Slot;
-pub use self::reporting::report::{ArmReport, Lift, Report};
+pub use self::planning::Plan;
+pub use self::reporting::history::{Slot, SlotPart};
+pub use self::reporting::lift::{Lead, Lift};
+pub use self::reporting::report::{ArmReport, Report};
+pub use self::reporting::span::Span;
 pub use self::reporting::verdict::{Verdict, Waiting};
 pub use self::serving::assignment::{Assignment, Conversion};
-pub use self::serving::desk::MAX_UNSYNCED_CONVERSIONS;
+pub use self::serving::conversions::MAX_UNSYNCED_CONVERSIONS;
 #[cfg(feature = "redis")]
 pub use self::store::RedisStore;
 #[cfg(feature = "sqlite")]
 pub use self::store::SqliteStore;
 pub use self::store::{MemoryStore, Store};
-pub use self::syncing::replica::Health;
+pub use self::syncing::health::Health;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/experiments.md")]

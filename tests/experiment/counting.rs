@@ -1,7 +1,6 @@
 use std::time::Duration;
 
-use multiarm::experiment::store::Cursor;
-use multiarm::experiment::{Conversion, Store};
+use multiarm::experiment::Conversion;
 
 use crate::support::*;
 
@@ -67,11 +66,11 @@ fn a_conversion_after_the_window_is_tallied_apart_and_once() {
     let world = World::new();
     let experiment = world.open(&["a"]);
     let [prompt, tardy] = [(); 2].map(|()| experiment.assign().ticket());
-    world.pass(PERIOD - Duration::from_mins(1));
+    world.pass(PERIOD - Duration::from_secs(60));
     experiment.sync().unwrap();
     assert_eq!(experiment.convert(&prompt), Ok(Conversion::Accepted));
 
-    world.pass(Duration::from_mins(2));
+    world.pass(Duration::from_secs(120));
     for _ in 0..2 {
         experiment.sync().unwrap();
         assert_eq!(experiment.convert(&tardy), Ok(Conversion::Late));
@@ -98,42 +97,38 @@ fn a_conversion_on_time_outranks_a_late_repeat_that_is_stored_first() {
 }
 
 #[test]
-fn a_month_old_ticket_is_late_and_no_error() {
+fn visitors_who_convert_in_time_and_click_again_for_a_month_are_never_late() {
     let world = World::new();
     let experiment = world.open(&["a"]);
-    let ticket = experiment.assign().ticket();
-    experiment.sync().unwrap();
-    world.pass(30 * DAY + PERIOD);
-    for _ in 0..3 {
-        world.settle(&experiment);
-        assert_eq!(experiment.convert(&ticket), Ok(Conversion::Late));
-    }
-    experiment.sync().unwrap();
-    assert_eq!(totals(&experiment), (1, 0, 1));
-    assert_eq!(experiment.history().len(), 1);
-}
-
-#[test]
-fn old_tickets_take_room_by_the_day_and_not_by_their_periods() {
-    let world = World::new();
-    let experiment = world.open(&["a"]);
-    // One view at the same time on each of 30 days.
-    let tickets = [(); 30].map(|()| {
-        let ticket = experiment.assign().ticket();
+    let tickets = [(); 100].map(|()| experiment.assign().ticket());
+    for day in 0..=30 {
+        let expected = if day == 0 {
+            Conversion::Accepted
+        } else {
+            Conversion::Late
+        };
+        for ticket in &tickets {
+            assert_eq!(experiment.convert(ticket), Ok(expected));
+        }
         experiment.sync().unwrap();
         world.pass(DAY);
         experiment.sync().unwrap();
-        ticket
-    });
-    world.pass(DAY + 2 * PERIOD);
-    experiment.sync().unwrap();
-    for ticket in &tickets {
-        experiment.convert(ticket).unwrap();
     }
+    assert_eq!(totals(&experiment), (100, 100, 0));
+    assert_eq!(experiment.health().error, None);
+}
+
+#[test]
+fn a_ticket_too_old_to_be_told_from_a_repeat_adds_nothing() {
+    let world = World::new();
+    let experiment = world.open(&["a"]);
+    let ticket = experiment.assign().ticket();
+    world.pass(DAY);
+    world.settle(&experiment);
+    assert_eq!(experiment.convert(&ticket), Ok(Conversion::Late));
     experiment.sync().unwrap();
-    assert_eq!(totals(&experiment), (30, 0, 30));
-    let stored = world.store.read("test", Cursor::default()).unwrap();
-    assert_eq!(stored.cells.len(), 30 + 1);
+    assert_eq!(totals(&experiment), (1, 0, 0));
+    assert_eq!(experiment.health().unsynced_conversions, 0);
 }
 
 #[test]

@@ -38,6 +38,10 @@ fn bad_settings_are_refused_by_name() {
         ("alpha", base().alpha(0.95)),
         ("margin", base().margin(-0.1)),
         ("margin", base().margin(5.0)),
+        ("the cap", base().values(0.0)),
+        ("the cap", base().values(f64::INFINITY)),
+        ("the cap", base().values(f64::NAN)),
+        ("unknown arm \"c\"", base().control("c")),
     ] {
         let message = refusal(builder);
         assert!(message.starts_with(name), "{message}");
@@ -63,13 +67,16 @@ fn different_settings_are_all_named() {
     let prior = Prior::new(2.0, 50.0).unwrap();
     let changed = builder(&["a", "typo"])
         .period(DAY)
-        .explore(0.2)
+        .explore(0.3)
         .prior(prior)
-        .half_life(DAY);
+        .half_life(DAY)
+        .values(9.5)
+        .control("a");
     assert_eq!(
         changed.open(world.store.clone()).unwrap_err().to_string(),
         "the stored experiment differs: period is 600s, not 86400s; half_life is None, not Some(86400s); \
-         prior is (1.0, 1.0), not (2.0, 50.0); it has no arm \"typo\", which `add_arm` would add"
+         prior is (1.0, 1.0), not (2.0, 50.0); cap is None, not Some(9.5); \
+         control is None, not Some(\"a\"); it has no arm \"typo\", which `add_arm` would add"
     );
 }
 
@@ -77,7 +84,7 @@ fn different_settings_are_all_named() {
 fn unset_settings_take_the_stored_values() {
     let world = World::new();
     builder(&["a", "b"])
-        .explore(0.5)
+        .explore(1.0)
         .open(world.store.clone())
         .unwrap();
     let joined = Experiment::builder("test", ["b"])
@@ -86,7 +93,11 @@ fn unset_settings_take_the_stored_values() {
         .unwrap();
     traffic(&joined, 1_000, &[("a", 1.0), ("b", 0.0)]);
     world.settle(&joined);
-    assert_shares(&joined, &[0.75, 0.25]);
+    assert!(
+        joined.report().arms()[0].rate.is_some(),
+        "the window is the stored one"
+    );
+    assert_shares(&joined, &[0.5, 0.5]);
 }
 
 /// The records of an experiment with a period after its first.
@@ -120,12 +131,12 @@ fn newer_and_truncated_records_are_refused() {
     open_records(&sound).unwrap();
     for place in 0..sound.len() {
         let mut records = sound.clone();
-        records[place].0[0] = 2;
+        records[place].0[0] = 3;
         assert!(
             open_records(&records)
                 .unwrap_err()
                 .to_string()
-                .contains("format 2")
+                .contains("format 3")
         );
         for length in 0..sound[place].0.len() {
             records[place] = Record(sound[place].0[..length].to_vec());

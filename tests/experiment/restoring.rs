@@ -5,16 +5,17 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use multiarm::Error;
 use multiarm::experiment::store::Cursor;
-use multiarm::experiment::{MemoryStore, Store};
+use multiarm::experiment::{Experiment, MemoryStore, Store};
 
 use crate::support::*;
 
 /// A copy of the experiment's records, which is a whole backup before any view is synced.
 fn backup(store: &MemoryStore) -> MemoryStore {
-    let (all, copy) = (
-        store.read("test", Cursor::default()).unwrap(),
-        MemoryStore::new(),
-    );
+    backup_into(store, MemoryStore::new())
+}
+
+fn backup_into(store: &MemoryStore, copy: MemoryStore) -> MemoryStore {
+    let all = store.read("test", Cursor::default()).unwrap();
     for (records, record) in (0..).zip(&all.records) {
         let cursor = Cursor {
             records,
@@ -23,6 +24,16 @@ fn backup(store: &MemoryStore) -> MemoryStore {
         copy.append("test", cursor, record).unwrap();
     }
     copy
+}
+
+/// Each arm's name, and whether it is retired.
+fn arms(experiment: &Experiment) -> Vec<(String, bool)> {
+    let report = experiment.report();
+    report
+        .arms()
+        .iter()
+        .map(|arm| (arm.name.clone(), arm.retired))
+        .collect()
 }
 
 #[test]
@@ -35,7 +46,13 @@ fn a_lost_arms_tickets_never_count_for_the_arm_that_takes_its_place() {
 
     let new = builder(&["a"]).open(restored.clone()).unwrap();
     new.convert(&before.parse().unwrap()).unwrap();
-    new.sync().unwrap();
+    assert_eq!(
+        new.sync(),
+        Err(Error::EventsLost {
+            views: 0,
+            conversions: 1
+        })
+    );
     new.add_arm("next").unwrap();
     assert!(matches!(
         new.convert(&after.parse().unwrap()),
@@ -61,9 +78,20 @@ fn a_replica_notices_that_a_period_was_replaced_before_it_writes() {
     new.add_arm("next").unwrap();
     *link.store.lock().unwrap() = restored;
     link.down.store(false, SeqCst);
-    assert_eq!(old.sync(), Err(Error::StoreReset));
+    assert!(matches!(
+        old.sync(),
+        Err(Error::EventsLost { views: 100, .. })
+    ));
     new.sync().unwrap();
     assert_eq!(totals(&new), (0, 0, 0));
+    assert_eq!(
+        arms(&new),
+        [
+            ("a".into(), false),
+            ("next".into(), false),
+            ("lost".into(), false)
+        ]
+    );
 }
 
 #[test]
@@ -78,7 +106,118 @@ fn a_lost_arms_tickets_do_not_count_on_a_replica_that_has_yet_to_hear_of_its_suc
     for ticket in [ticket_for(&old, "lost"), ticket_for(&ahead, "next")] {
         behind.convert(&ticket.parse().unwrap()).unwrap();
     }
-    behind.sync().unwrap();
+    assert!(matches!(
+        behind.sync(),
+        Err(Error::EventsLost { conversions: 1, .. })
+    ));
     assert_eq!(behind.report().arm("next").unwrap().conversions, 1);
     assert_eq!(behind.health().unsynced_conversions, 0);
+}
+
+#[test]
+fn a_lost_periods_tickets_do_not_count_for_the_period_that_takes_its_number() {
+    let world = World::new();
+    let open = |store| builder(&["a"]).window(DAY).open(store).unwrap();
+    let old = open(world.store.clone());
+    let restored = backup_into(&world.store, world.empty_store());
+    old.assign();
+    world.settle(&old);
+    let lost = old.assign().ticket();
+
+    // The new period 1 has the same arms and weights.
+    let new = open(restored);
+    new.assign();
+    world.settle(&new);
+    new.convert(&lost).unwrap();
+    assert_eq!(
+        new.sync(),
+        Err(Error::EventsLost {
+            views: 0,
+            conversions: 1
+        })
+    );
+    assert_eq!(totals(&new), (1, 0, 0));
+}
+
+#[test]
+fn an_emptied_store_gets_back_the_arms_and_the_end_but_not_the_counts() {
+    let link = Arc::new(Link::default());
+    let experiment = builder(&["a", "b"]).open(Arc::clone(&link)).unwrap();
+    traffic(&experiment, 100, &[("a", 0.1), ("b", 0.1)]);
+    experiment.add_arm("c").unwrap();
+    experiment.retire_arm("a").unwrap();
+    experiment.finish("c").unwrap();
+    let before = arms(&experiment);
+
+    let empty = MemoryStore::new();
+    *link.store.lock().unwrap() = empty.clone();
+    assert!(matches!(
+        experiment.sync(),
+        Err(Error::EventsLost { views: 100, .. })
+    ));
+    for replica in [experiment, Experiment::join("test", empty).unwrap()] {
+        assert_eq!(
+            (arms(&replica), replica.assign().arm()),
+            (before.clone(), "c")
+        );
+    }
+}
+
+#[test]
+fn a_replica_joins_an_experiment_that_was_made_anew_and_credits_it_with_nothing_old() {
+    let world = World::new();
+    let link = world.link();
+    let old = builder(&["a"]).open(Arc::clone(&link)).unwrap();
+    *link.store.lock().unwrap() = MemoryStore::new();
+    let new = builder(&["a"]).open(Arc::clone(&link)).unwrap();
+    traffic(&old, 10, &[("a", 0.1)]);
+    assert_eq!(
+        old.sync(),
+        Err(Error::EventsLost {
+            views: 10,
+            conversions: 1
+        })
+    );
+    traffic(&old, 20, &[("a", 0.1)]);
+    old.sync().unwrap();
+    new.sync().unwrap();
+    assert_eq!(totals(&new), (20, 2, 0));
+}
+
+#[test]
+fn a_replica_of_an_experiment_that_was_made_anew_with_values_refuses_conversions() {
+    let link = Arc::new(Link::default());
+    let old = builder(&["a"]).open(Arc::clone(&link)).unwrap();
+    *link.store.lock().unwrap() = MemoryStore::new();
+    builder(&["a"])
+        .values(10.0)
+        .open(Arc::clone(&link))
+        .unwrap();
+    let error = old.sync().unwrap_err();
+    assert!(matches!(error, Error::SettingsDiffer { .. }));
+    assert_eq!(old.convert(&old.assign().ticket()), Err(error));
+}
+
+#[test]
+fn a_replica_notices_lost_counts_after_others_have_written_as_many() {
+    let link = Arc::new(Link::default());
+    let watcher = builder(&["a", "b"]).open(Arc::clone(&link)).unwrap();
+    let restored = backup(&link.store.lock().unwrap());
+    let write = |views| {
+        let replica = builder(&["a", "b"]).open(Arc::clone(&link)).unwrap();
+        traffic(&replica, views, &[("a", 0.0), ("b", 0.0)]);
+        replica.close().unwrap();
+    };
+    write(100);
+    watcher.sync().unwrap();
+    *link.store.lock().unwrap() = restored;
+    write(30);
+    assert_eq!(
+        watcher.sync(),
+        Err(Error::EventsLost {
+            views: 70,
+            conversions: 0
+        })
+    );
+    assert_eq!(totals(&watcher), (30, 0, 0));
 }

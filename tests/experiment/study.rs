@@ -1,75 +1,163 @@
-//! A quick part of `examples/verdict_study`. Each bound is a promise, loosened by three standard
-//! errors of the runs made here.
+//! A quick part of `examples/verdict_study`, with fewer views at higher rates.
+//!
+//! A promise of 5% is held as it stands, with nothing added for chance. The rules are wrong in
+//! about 1% of runs, which passes 5% of 120 in fewer than one test in 4,000.
 
-use crate::scenario::{Drift, Run, Scenario, equal_arms, four_headlines, long_duel, newcomer};
+use crate::scenario::{Drift, Run, Scenario};
+use crate::worlds::*;
 
-fn play(scenario: &Scenario, seeds: std::ops::Range<u64>) -> Vec<Run> {
-    seeds.map(|seed| scenario.run(seed).unwrap()).collect()
+const RUNS: u64 = 120;
+
+fn play(scenario: &Scenario, runs: u64) -> Vec<Run> {
+    (0..runs).map(|seed| scenario.run(seed).unwrap()).collect()
+}
+
+fn mean(runs: &[Run], value: impl Fn(&Run) -> f64) -> f64 {
+    runs.iter().map(value).sum::<f64>() / runs.len() as f64
 }
 
 #[track_caller]
-fn assert_at_most(limit: f64, runs: &[Run], holds: impl Fn(&Run) -> bool) {
-    let count = runs.len() as f64;
-    let share = runs.iter().filter(|run| holds(run)).count() as f64 / count;
-    let error = (limit * (1.0 - limit) / count).sqrt();
-    assert!(
-        share <= limit + 3.0 * error,
-        "{share} of {count} runs is over {limit}"
-    );
+fn assert_rare(name: &str, runs: &[Run], holds: impl Fn(&Run) -> bool) {
+    let share = mean(runs, |run| f64::from(holds(run)));
+    assert!(share <= 0.05, "{name}: {share} of {} runs", runs.len());
 }
 
 #[test]
 fn equal_arms_rarely_have_a_winner() {
-    let mut all = Vec::new();
-    for (_, scenario) in [equal_arms(0.02, 4), equal_arms(0.5, 2)].concat() {
-        let first = all.len() as u64;
-        let runs = play(
-            &scenario,
-            first..first + if scenario.periods > 100 { 8 } else { 25 },
-        );
-        assert_at_most(0.05, &runs, |run| run.winner.is_some());
-        all.extend(runs);
+    for (name, scenario) in equal_arms(0.3, 2) {
+        let short = Scenario {
+            views_a_period: scenario.views_a_period.min(30),
+            periods: scenario
+                .periods
+                .min(if scenario.cycle.is_zero() { 100 } else { 160 }),
+            ..scenario
+        };
+        let runs = play(&short, RUNS);
+        assert_rare(name, &runs, |run| run.wrong);
+        assert_rare(name, &runs, |run| run.lift_missed);
     }
-    assert_at_most(0.05, &all, |run| run.wrong);
-    assert_at_most(0.05, &all, |run| run.lift_missed);
 }
 
 #[test]
 fn opposite_swings_would_fool_a_verdict_with_no_cycle() {
-    let runs = play(&Scenario::new(&[0.5, 0.5], Drift::OppositeSwings), 0..5);
+    let runs = play(&Scenario::new(&[0.5, 0.5], Drift::DailySwings), 3);
     assert!(runs.iter().all(|run| run.wrong));
 }
 
 #[test]
-fn the_best_of_four_arms_wins_and_exploring_costs_reward() {
-    let [less, more] = [(0.2, 0.55), (0.5, 0.94)].map(|(explore, power)| {
-        let runs = play(&four_headlines(explore), 0..100);
-        assert_at_most(1.0 - power, &runs, |run| {
-            run.winner.is_none_or(|(arm, _)| arm != 3)
-        });
-        runs.iter().map(|run| run.reward_lost).sum::<f64>()
-    });
-    assert!(less < more);
+fn a_lead_that_changes_hands_rarely_gives_a_wrong_verdict() {
+    let changing = Scenario {
+        views_a_period: 100,
+        ..Scenario::new(&[0.3; 3], Drift::ChangingLead(0.05))
+    };
+    assert_rare("a changing lead", &play(&changing, RUNS), |run| run.wrong);
+}
+
+#[test]
+fn swapping_in_challengers_rarely_gives_a_winner() {
+    let swapping = Scenario {
+        joining_every: 5,
+        periods: 105,
+        views_a_period: 200,
+        ..challengers(20)
+    };
+    assert_rare("challengers", &play(&swapping, RUNS), |run| run.wrong);
+}
+
+#[test]
+fn small_orders_rarely_beat_large_ones_that_earn_the_same() {
+    for (cap, drift) in [
+        (1_000.0, Drift::Steady),
+        (1_000.0, Drift::Oscillating),
+        (20.0, Drift::Steady),
+    ] {
+        let short = Scenario {
+            periods: 30,
+            views_a_period: 400,
+            ..equal_revenue(cap, drift)
+        };
+        assert_rare(
+            &format!("cap {cap}, {drift:?}"),
+            &play(&short, RUNS),
+            |run| run.wrong,
+        );
+    }
+}
+
+/// The limits are a tenth above 35,000 views, 158 conversions and 262 conversions.
+#[test]
+fn the_best_of_four_wins_as_soon_as_in_an_even_split_at_a_fraction_of_the_loss() {
+    let [(_, four), ..] = races(0.3);
+    let runs = play(&four, 60);
+    assert!(
+        runs.iter()
+            .all(|run| run.winner.is_some_and(|winner| winner.arm == 3))
+    );
+    assert!(mean(&runs, |run| f64::from(run.winner.unwrap().views <= 38_500)) >= 0.5);
+    assert!(mean(&runs, |run| run.winner.unwrap().lost) <= 174.0);
+    assert!(mean(&runs, |run| run.lost) <= 288.0);
+}
+
+#[test]
+fn the_price_that_earns_most_wins_and_not_the_one_that_sells_most() {
+    let runs = play(
+        &Scenario {
+            periods: 84,
+            ..prices(300.0, 0.3)
+        },
+        15,
+    );
+    assert!(runs.iter().all(|run| !run.wrong));
+    assert!(mean(&runs, |run| f64::from(run.winner.is_some())) > 0.5);
 }
 
 #[test]
 fn equal_arms_are_good_enough_and_a_beaten_arm_is_not() {
-    assert_at_most(0.1, &play(&long_duel([0.02, 0.02], 0.2), 0..20), |run| {
-        run.good_enough.is_none()
-    });
-    assert_at_most(0.05, &play(&long_duel([0.5, 0.5255], 0.2), 0..100), |run| {
-        run.wrong
-    });
+    let duel = |rates| Scenario {
+        views_a_period: 500,
+        ..long_duel(rates, 0.3)
+    };
+    assert!(
+        play(&duel([0.3, 0.3]), 10)
+            .iter()
+            .all(|run| run.verdict.is_some())
+    );
+    assert_rare(
+        "past the margin",
+        &play(&duel([0.5, 0.5255]), RUNS),
+        |run| run.wrong,
+    );
 }
 
 #[test]
 fn a_better_arm_added_after_a_fall_takes_most_of_the_traffic() {
-    let runs = play(&newcomer(), 0..40);
+    let runs = play(&newcomer(), 20);
+    assert!(mean(&runs, |run| run.last_report.arms()[3].share) > 0.5);
+}
+
+#[test]
+fn an_arm_that_converts_more_but_late_is_never_beaten() {
+    for run in play(&slow_converter(), 5) {
+        assert!(run.verdict.is_none());
+        assert!(
+            run.last_report
+                .summary()
+                .contains("the window is too short")
+        );
+    }
+}
+
+#[test]
+fn with_steady_rates_the_rate_is_no_more_biased_than_raw_counts() {
+    let runs = play(&quiet_site().over_days(3), 40);
+    let excess = |run: &Run| {
+        let worst = &run.last_report.arms()[0];
+        worst.rate.unwrap() * worst.views as f64 / worst.conversions as f64 - 1.0
+    };
+    let bias = mean(&runs, excess);
+    let error = (mean(&runs, |run| (excess(run) - bias).powi(2)) / 39.0).sqrt();
     assert!(
-        runs.iter()
-            .map(|run| run.last_report.arms()[3].share)
-            .sum::<f64>()
-            / 40.0
-            > 0.5
+        bias.abs() < 3.0 * error && error < 0.005,
+        "{bias} ± {error}"
     );
 }

@@ -6,8 +6,9 @@ use multiarm::Error;
 use multiarm::experiment::store::{Batch, Changes, Cursor, Record};
 use multiarm::experiment::{Experiment, ExperimentBuilder, MemoryStore, Store};
 
-pub const PERIOD: Duration = Duration::from_mins(10);
-pub const DAY: Duration = Duration::from_hours(24);
+pub const PERIOD: Duration = Duration::from_secs(10 * 60);
+pub const HOUR: Duration = Duration::from_secs(3_600);
+pub const DAY: Duration = Duration::from_secs(24 * 3_600);
 
 /// A store whose clock stands still until it is moved.
 pub struct World {
@@ -18,11 +19,19 @@ pub struct World {
 impl World {
     pub fn new() -> Self {
         let time = Arc::new(Mutex::new(UNIX_EPOCH + Duration::from_secs(1_700_000_000)));
-        let clock = Arc::clone(&time);
         Self {
-            store: MemoryStore::with_clock(move || *clock.lock().unwrap()),
+            store: store_on(&time),
             time,
         }
+    }
+
+    /// Another store on the same clock.
+    pub fn empty_store(&self) -> MemoryStore {
+        store_on(&self.time)
+    }
+
+    pub fn now(&self) -> SystemTime {
+        *self.time.lock().unwrap()
     }
 
     pub fn pass(&self, time: Duration) {
@@ -43,6 +52,14 @@ impl World {
         experiment.sync().unwrap();
     }
 
+    /// Lets `time` pass, with a sync each hour.
+    pub fn run(&self, experiment: &Experiment, time: Duration) {
+        for _ in 0..time.as_secs() / HOUR.as_secs() {
+            self.pass(HOUR);
+            experiment.sync().unwrap();
+        }
+    }
+
     /// A link to the store that a test can break.
     pub fn link(&self) -> Arc<Link> {
         Arc::new(Link {
@@ -50,6 +67,11 @@ impl World {
             ..Link::default()
         })
     }
+}
+
+fn store_on(time: &Arc<Mutex<SystemTime>>) -> MemoryStore {
+    let clock = Arc::clone(time);
+    MemoryStore::with_clock(move || *clock.lock().unwrap())
 }
 
 /// Seeded and manually synced, with a window of one period and no cycle.
@@ -138,7 +160,6 @@ pub struct Link {
     pub calls: AtomicU64,
     /// The records and cells read.
     pub items_read: AtomicU64,
-    pub views_sent: AtomicU64,
 }
 
 impl Link {
@@ -156,9 +177,7 @@ impl Link {
         }
         let reply = call(&self.store.lock().unwrap());
         if write && self.loses_replies.load(SeqCst) {
-            return Err(Error::Store {
-                reason: "the reply was lost".into(),
-            });
+            return Err(Error::store("the reply was lost"));
         }
         reply
     }
@@ -177,8 +196,6 @@ impl Store for Link {
     }
 
     fn apply(&self, name: &str, cursor: Cursor, batch: &Batch) -> Result<u64, Error> {
-        self.views_sent
-            .fetch_add(batch.views.iter().map(|(_, views)| views).sum(), SeqCst);
         self.call(true, |store| store.apply(name, cursor, batch))
     }
 }

@@ -3,7 +3,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use multiarm::Error;
-use multiarm::experiment::{Experiment, MAX_UNSYNCED_CONVERSIONS, MemoryStore};
+use multiarm::experiment::{Experiment, MAX_UNSYNCED_CONVERSIONS};
 
 use crate::support::*;
 
@@ -102,6 +102,9 @@ fn a_full_buffer_is_an_error_and_loses_nothing_accepted() {
     link.down.store(false, SeqCst);
     experiment.sync().unwrap();
     assert_eq!(totals(&experiment), (limit + 1, limit, 0));
+    let health = experiment.health();
+    assert!(matches!(health.error, Some(Error::BufferFull { .. })));
+    assert_eq!(health.refused_conversions, 1);
     experiment.convert(&ticket).unwrap();
 }
 
@@ -113,42 +116,30 @@ fn events_past_the_maximum_lag_are_refused_and_reported_once() {
     traffic(&too_late, 100, &[("a", 0.1)]);
     world.pass(DAY + PERIOD);
     in_time.sync().unwrap();
-    world.pass(PERIOD);
-    assert_eq!(
-        too_late.sync(),
-        Err(Error::EventsExpired {
-            views: 100,
-            conversions: 10
-        })
-    );
+    world.run(&in_time, 3 * HOUR);
+    let error = Error::EventsExpired {
+        views: 100,
+        conversions: 10,
+    };
+    assert_eq!(too_late.sync(), Err(error.clone()));
     too_late.sync().unwrap();
-    assert_eq!(
-        (totals(&too_late), too_late.health().expired_events),
-        ((10, 1, 0), 110)
-    );
+    assert_eq!(totals(&too_late), (10, 1, 0));
+
+    // The health check sees it however late it comes, and passes once a later sync has gone well.
+    let health = too_late.health();
+    assert_eq!((health.error, health.expired_events), (Some(error), 110));
+    too_late.sync().unwrap();
+    assert_eq!(too_late.health().error, None);
 }
 
 #[test]
-fn views_that_expire_in_the_replica_are_reported_without_being_sent() {
+fn events_of_any_age_are_stored_if_no_replica_has_settled_their_slots() {
     let world = World::new();
-    let link = world.link();
-    let experiment = builder(&["a"]).open(Arc::clone(&link)).unwrap();
-    traffic(&experiment, 100, &[("a", 0.0)]);
-    world.pass(2 * DAY);
-    // This tells the replica the time, and sends nothing.
-    experiment.add_arm("b").unwrap();
-    experiment.assign();
-    assert_eq!(
-        experiment.sync(),
-        Err(Error::EventsExpired {
-            views: 100,
-            conversions: 0
-        })
-    );
-    assert_eq!(
-        (link.views_sent.load(SeqCst), totals(&experiment)),
-        (1, (1, 0, 0))
-    );
+    let experiment = world.open(&["a"]);
+    traffic(&experiment, 100, &[("a", 0.1)]);
+    world.pass(30 * DAY);
+    experiment.sync().unwrap();
+    assert_eq!(totals(&experiment), (100, 10, 0));
 }
 
 #[test]
@@ -159,7 +150,12 @@ fn close_reports_events_that_expired_in_the_background() {
     link.down.store(true, SeqCst);
     eventually(|| experiment.health().failed_syncs > 0);
     experiment.assign();
-    world.pass(2 * DAY);
+    let other = Experiment::builder("test", ["a"])
+        .manual_sync()
+        .open(world.store.clone())
+        .unwrap();
+    other.assign();
+    world.run(&other, 2 * DAY);
     link.down.store(false, SeqCst);
     eventually(|| experiment.health().expired_events == 1);
     assert_eq!(
@@ -169,21 +165,6 @@ fn close_reports_events_that_expired_in_the_background() {
             conversions: 0
         })
     );
-}
-
-#[test]
-fn a_store_that_comes_back_empty_is_never_written_to() {
-    let link = World::new().link();
-    let old = builder(&["a"]).open(Arc::clone(&link)).unwrap();
-    *link.store.lock().unwrap() = MemoryStore::new();
-    let new = builder(&["a"]).open(Arc::clone(&link)).unwrap();
-    for _ in 0..2 {
-        traffic(&old, 10, &[("a", 0.1)]);
-        assert_eq!(old.sync(), Err(Error::StoreReset));
-        assert_eq!(old.add_arm("b"), Err(Error::StoreReset));
-    }
-    new.sync().unwrap();
-    assert_eq!((totals(&new), new.report().arms().len()), ((0, 0, 0), 1));
 }
 
 #[test]
@@ -197,7 +178,7 @@ fn the_background_syncs_and_the_last_clone_flushes() {
 
     traffic(&experiment, 10, &[("a", 0.1)]);
     drop(experiment);
-    assert_eq!(Arc::strong_count(&link), 1, "the thread has ended");
+    assert_eq!(Arc::strong_count(&link), 1, "the pool has let go");
     assert_eq!(totals(&background("test", &link)), (30, 3, 0));
 }
 
@@ -239,7 +220,7 @@ fn a_panic_in_the_store_is_a_failed_sync_that_the_background_outlives() {
 }
 
 #[test]
-fn a_sync_reads_only_what_changed_and_a_new_replica_reads_it_all() {
+fn a_sync_reads_only_what_changed() {
     let world = World::new();
     let link = world.link();
     let experiment = builder(&["a"]).open(Arc::clone(&link)).unwrap();
@@ -249,30 +230,9 @@ fn a_sync_reads_only_what_changed_and_a_new_replica_reads_it_all() {
         world.pass(PERIOD);
         link.items_read.store(0, SeqCst);
         experiment.sync().unwrap();
-        // One cell and one period, and each of the two reads repeats any period but the first.
-        assert_eq!(
-            link.items_read.load(SeqCst),
-            if period == 0 { 2 } else { 4 }
-        );
+        // One cell and one period, and each of up to three reads repeats the last period.
+        assert!(link.items_read.load(SeqCst) <= 5, "{period}");
     }
     assert_eq!(world.open(&["a"]).report(), experiment.report());
-}
-
-#[test]
-fn a_store_clock_that_jumps_ahead_and_back_does_no_lasting_harm() {
-    let world = World::new();
-    let experiment = world.open(&["a", "b"]);
-    traffic(&experiment, 1_000, &[("a", 1.0), ("b", 0.0)]);
-    experiment.sync().unwrap();
-    let before = experiment.report();
-    world.pass(365 * DAY);
-    experiment.sync().unwrap();
-    world.set_back(365 * DAY);
-    experiment.sync().unwrap();
-    assert_eq!(experiment.report(), before);
-
-    traffic(&experiment, 1_000, &[("a", 1.0), ("b", 0.0)]);
-    world.settle(&experiment);
-    assert_eq!(totals(&experiment).0, 2_000);
-    assert_shares(&experiment, &[0.9, 0.1]);
+    assert_eq!(experiment.try_history().unwrap().len(), 6_000);
 }

@@ -97,3 +97,20 @@ proptest! {
         prop_assert_eq!(totals(&experiment), (1, 0, 0));
     }
 }
+
+#[test]
+fn unusable_tickets_are_counted_in_the_health() {
+    let (experiment, other) = (World::new().open(&["a", "b"]), World::new().open(&["a"]));
+    let (retired, kept) = (ticket_for(&experiment, "a"), ticket_for(&experiment, "b"));
+    experiment.retire_arm("a").unwrap();
+    for text in [None, Some(&*retired), Some(&*kept)] {
+        experiment.visit(text);
+    }
+    assert_eq!(experiment.health().unusable_tickets, 0);
+
+    let foreign = other.assign().ticket();
+    experiment.visit(Some("user-42"));
+    experiment.visit(Some(&foreign.to_string()));
+    experiment.convert(&foreign).unwrap_err();
+    assert_eq!(experiment.health().unusable_tickets, 3);
+}

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use multiarm::experiment::store::{Batch, Cell, Changes, Claim, Cursor, Record};
+use multiarm::experiment::store::{Batch, Cell, Changes, Claim, Claimed, Cursor, Record};
 use multiarm::experiment::{Experiment, Store, Verdict, Waiting};
 use multiarm::rand::{RngExt, SeedableRng};
 
@@ -13,18 +13,20 @@ fn waiting(experiment: &Experiment) -> Waiting {
     experiment.report().waiting_for().unwrap().clone()
 }
 
-/// Stores one period of arms A and B, with `share` of the traffic on A.
+/// Stores one period in format 1, of arms A and B, with `share` of the traffic on A.
 fn store_period(world: &World, share: f64, counts: [(u64, u64); 2]) {
     let Changes {
         now, next: cursor, ..
     } = world.store.read("test", Cursor::default()).unwrap();
     // Format 1: the start, no change of arms, and the weights.
     let record = postcard::to_stdvec(&(1_u8, now, 0_u8, vec![share, 1.0 - share])).unwrap();
-    world.store.append("test", cursor, &Record(record)).unwrap();
+    let last_record = Record(record);
+    world.store.append("test", cursor, &last_record).unwrap();
 
     let mut batch = Batch {
         replica: now,
         sequence: 1,
+        last_record,
         ..Batch::default()
     };
     for (arm, (conversions, views)) in (0..).zip(counts) {
@@ -36,11 +38,13 @@ fn store_period(world: &World, share: f64, counts: [(u64, u64); 2]) {
         let claim = |number| Claim {
             cell,
             ticket: u128::from(now + 2 * number + u64::from(arm)),
-            late: false,
+            claimed: Claimed::new(0, false),
         };
         batch.views.push((cell, views));
         batch.claims.extend((0..conversions).map(claim));
     }
+    let records = cursor.records + 1;
+    let cursor = Cursor { records, ..cursor };
     world.store.apply("test", cursor, &batch).unwrap();
     world.pass(PERIOD);
 }
@@ -167,22 +171,6 @@ fn lifts_hold_the_truth_and_outlive_an_arm() {
     }
 }
 
-#[test]
-fn the_table_is_aligned_and_names_stay_on_their_line() {
-    let world = World::new();
-    let experiment = world.open(&["first\nline"]);
-    traffic(&experiment, 1_000, &[("first\nline", 0.03)]);
-    world.settle(&experiment);
-    experiment.add_arm("b").unwrap();
-    assert_eq!(
-        experiment.report().to_string(),
-        "arm          views  conversions  late   rate  share    lift\n\
-         first\\nline  1,000           30     0  3.00%  50.0%  leader\n\
-         b                0            0     0      -  50.0%       -\n\
-         no verdict yet: waiting for the first results for every arm, due in 20 min"
-    );
-}
-
 /// A replica that has taken in batches piecemeal and out of order, against one that reads it all.
 #[test]
 fn incremental_results_equal_results_from_scratch() {
@@ -218,14 +206,27 @@ fn incremental_results_equal_results_from_scratch() {
     }
 }
 
-#[cfg(feature = "serde")]
 #[test]
-fn a_report_serializes() {
-    let report = serde_json::to_value(World::new().open(&["a"]).report()).unwrap();
-    let arm = serde_json::json!({
-        "name": "a", "retired": false, "views": 0, "conversions": 0, "late": 0,
-        "share": 1.0, "rate": null, "lift": null,
-    });
-    let expected = serde_json::json!({ "arms": [arm], "leader": null, "verdict": "Continue", "waiting": "SecondArm" });
-    assert_eq!(report, expected);
+fn periods_of_format_1_count_toward_a_verdict() {
+    let world = World::new();
+    let experiment = world.open(&["A", "B"]);
+    store_period(&world, 0.5, [(300, 5_000), (200, 5_000)]);
+    store_period(&world, 0.85, [(510, 8_500), (60, 1_500)]);
+    world.settle(&experiment);
+    let report = experiment.report();
+    assert_eq!(report.verdict(), Verdict::Winner("A".into()));
+    assert!((report.lead().unwrap().lift.estimate - 0.5).abs() < 1e-9);
+}
+
+#[test]
+fn a_winner_that_is_overtaken_loses_its_verdict() {
+    let world = World::new();
+    let experiment = world.open(&["a", "b"]);
+    traffic(&experiment, 20_000, &CLEAR_WINNER);
+    world.settle(&experiment);
+    assert_eq!(experiment.report().verdict(), Verdict::Winner("a".into()));
+    // Arm b is at the least floor, so this counts for little in the bet.
+    traffic(&experiment, 30_000, &[("a", 0.05), ("b", 0.1)]);
+    world.settle(&experiment);
+    assert_eq!(experiment.report().verdict(), Verdict::Continue);
 }

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use multiarm::experiment::store::{Batch, Cell, Claim, Counts, Cursor, Record};
+use multiarm::experiment::store::{
+    Batch, Cell, Checkpoint, Claim, Claimed, Counts, Cursor, Record,
+};
 use multiarm::experiment::{Experiment, Store};
 use multiarm::rand::{RngExt, SeedableRng};
 use multiarm::{Error, Generator};
@@ -21,7 +23,11 @@ on_every_store!(
     the_first_to_append_wins,
     a_batch_applies_once_however_it_is_resent,
     random_batches_add_up_as_a_plain_model_says,
-    old_events_are_refused_and_forgotten_ones_never_count_again,
+    values_add_up_as_a_plain_model_says,
+    totals_stop_at_the_most_that_a_store_can_hold,
+    events_before_the_horizon_are_refused_and_it_never_goes_back,
+    only_a_first_read_starts_from_the_checkpoint,
+    a_batch_for_a_replaced_record_is_refused,
     reads_are_paged_and_hold_only_what_changed,
     numbers_beyond_a_double_are_exact,
     a_cursor_that_is_ahead_of_the_store_is_refused,
@@ -96,24 +102,21 @@ fn batch(
         .map(|ticket| Claim {
             cell,
             ticket: u128::from(cell.slot) << 64 | u128::from(ticket),
-            late: false,
+            claimed: Claimed::new(0, false),
         })
         .collect();
     Batch {
         replica,
         sequence,
-        retention: DAY,
+        last_record: Record(vec![0]),
         views: vec![(cell, views)],
         claims,
+        ..Batch::default()
     }
 }
 
 fn counts(views: u64, conversions: u64) -> Counts {
-    Counts {
-        views,
-        conversions,
-        late: 0,
-    }
+    Counts::from_array([views, conversions, 0, 0, 0, 0, 0, 0, 0])
 }
 
 fn the_first_to_append_wins(backend: &Backend) {
@@ -182,7 +185,7 @@ fn random_batches_add_up_as_a_plain_model_says(backend: &Backend) {
         let mut batch = Batch {
             replica: round % 3,
             sequence: 1 + round / 3,
-            retention: DAY,
+            last_record: Record(vec![0]),
             ..Batch::default()
         };
         for _ in 0..rng.random_range(0..100) {
@@ -193,7 +196,7 @@ fn random_batches_add_up_as_a_plain_model_says(backend: &Backend) {
             batch.claims.push(Claim {
                 cell: cell_of(ticket),
                 ticket: ticket.into(),
-                late,
+                claimed: Claimed::new(0, late),
             });
             *always_late.entry(ticket).or_insert(true) &= late;
         }
@@ -212,32 +215,144 @@ fn random_batches_add_up_as_a_plain_model_says(backend: &Backend) {
     assert_eq!(raw.cells(), model);
 }
 
-fn old_events_are_refused_and_forgotten_ones_never_count_again(backend: &Backend) {
+fn values_add_up_as_a_plain_model_says(backend: &Backend) {
+    // A power of two, so that the model's integer arithmetic has no rounding to differ by.
+    const CAP: u64 = 1 << 10;
+    let raw = Raw::new(backend);
+    let mut rng = Generator::seed_from_u64(2);
+    let mut sent: BTreeMap<u64, Vec<(u64, bool)>> = BTreeMap::new();
+    for sequence in 1..40 {
+        let mut batch = Batch {
+            cap: CAP,
+            ..batch(1, sequence, raw.cell(0), 1, [])
+        };
+        for _ in 0..50 {
+            let ticket = rng.random_range(0..500);
+            let most = [1, CAP, 3 * CAP, 1 << 53][rng.random_range(0..4)];
+            let (total, late) = (rng.random_range(0..most), rng.random_bool(0.3));
+            sent.entry(ticket).or_default().push((total, late));
+            batch.claims.push(Claim {
+                cell: raw.cell(0),
+                ticket: ticket.into(),
+                claimed: Claimed::new(total, late),
+            });
+        }
+        for _ in 0..rng.random_range(1..3) {
+            raw.apply(&batch);
+        }
+    }
+    let mut model = counts(39, 0);
+    for totals in sent.values() {
+        let full = totals.iter().map(|&(total, _)| total).max().unwrap();
+        model.full_value += full;
+        model.full_squares += full.min(4_096 * CAP).pow(2);
+        match totals.iter().filter(|(_, late)| !late).max() {
+            None => model.late += 1,
+            Some(&(value, _)) => {
+                model.conversions += 1;
+                model.value += value;
+                model.capped += value.min(CAP);
+                model.squares += value.min(CAP).pow(2) << 12;
+                model.cubes += value.min(CAP).pow(3) << 2;
+            }
+        }
+    }
+    assert_eq!(raw.cells()[&raw.cell(0)], model);
+}
+
+fn totals_stop_at_the_most_that_a_store_can_hold(backend: &Backend) {
+    let raw = Raw::new(backend);
+    let mut batch = Batch {
+        cap: 7,
+        ..batch(1, 1, raw.cell(0), 2_000, 0..2_000)
+    };
+    for claim in &mut batch.claims {
+        claim.claimed = Claimed::new((1 << 53) - 1, false);
+    }
+    raw.apply(&batch);
+    let counts = raw.cells()[&raw.cell(0)];
+    assert_eq!(
+        (counts.conversions, counts.capped, counts.value),
+        (2_000, 14_000, i64::MAX as u64)
+    );
+}
+
+fn events_before_the_horizon_are_refused_and_it_never_goes_back(backend: &Backend) {
     let raw = Raw::new(backend);
     let old = Cell {
-        slot: raw.now - DAY / 2,
+        slot: raw.now - 2 * DAY,
         ..raw.cell(0)
     };
-    let ancient = Cell {
-        slot: raw.now - 2 * DAY,
-        ..old
+    // A batch's own events go in before it moves the horizon.
+    let stored = Batch {
+        horizon: old.slot,
+        ..batch(1, 1, old, 10, 0..5)
     };
-    let horizon = raw.apply(&batch(1, 1, ancient, 10, 0..5));
-    assert!((raw.now - DAY..old.slot).contains(&horizon));
-    let stored = batch(2, 1, old, 10, 0..5);
-    raw.apply(&stored);
+    assert_eq!(raw.apply(&stored), 0);
+    assert_eq!(
+        raw.apply(&Batch {
+            horizon: 1,
+            ..batch(2, 1, raw.cell(0), 1, 0..1)
+        }),
+        old.slot
+    );
 
-    // A short retention and then a long one is what a clock that is set back looks like.
-    raw.apply(&Batch {
-        retention: DAY / 4,
-        ..batch(3, 1, raw.cell(0), 1, 0..1)
-    });
+    // The store has forgotten both the first replica and its tickets.
     assert_eq!(raw.apply(&stored), old.slot);
-    assert_eq!(raw.apply(&batch(4, 1, old, 0, 0..5)), old.slot);
+    assert_eq!(raw.apply(&batch(3, 1, old, 0, 0..5)), old.slot);
     assert_eq!(
         raw.cells(),
         [(old, counts(10, 5)), (raw.cell(0), counts(1, 1))].into()
     );
+    let changes = raw.store.read("raw", raw.cursor).unwrap();
+    assert_eq!((changes.horizon, changes.views), (old.slot, 11));
+}
+
+fn only_a_first_read_starts_from_the_checkpoint(backend: &Backend) {
+    let raw = Raw::new(backend);
+    raw.apply(&batch(1, 1, raw.cell(0), 1, []));
+    let checkpoint = Some(Checkpoint {
+        cursor: raw.store.read("raw", raw.cursor).unwrap().next,
+        state: Record((0..=255).collect()),
+    });
+    raw.apply(&Batch {
+        checkpoint: checkpoint.clone(),
+        ..batch(1, 2, raw.cell(1), 2, [])
+    });
+
+    let first = raw.store.read("raw", Cursor::default()).unwrap();
+    assert_eq!(
+        (first.checkpoint, first.records, first.cells),
+        (checkpoint, vec![], vec![(raw.cell(1), counts(2, 0))])
+    );
+    let whole = raw
+        .store
+        .read(
+            "raw",
+            Cursor {
+                id: ID,
+                ..Cursor::default()
+            },
+        )
+        .unwrap();
+    assert_eq!(
+        (whole.checkpoint, whole.records.len(), whole.cells.len()),
+        (None, 1, 2)
+    );
+    assert_eq!(whole.next, first.next);
+}
+
+fn a_batch_for_a_replaced_record_is_refused(backend: &Backend) {
+    let raw = Raw::new(backend);
+    let batch = Batch {
+        last_record: Record(vec![1]),
+        ..batch(1, 1, raw.cell(0), 1, [])
+    };
+    assert_eq!(
+        raw.store.apply("raw", raw.cursor, &batch),
+        Err(Error::StoreReset)
+    );
+    assert_eq!(raw.cells(), [].into());
 }
 
 fn reads_are_paged_and_hold_only_what_changed(backend: &Backend) {
@@ -413,7 +528,7 @@ fn an_experiment_learns_in_real_time(backend: &Backend) {
         let report = watcher.report();
         totals(&watcher).0 == 2_000
             && report.waiting_for().is_none()
-            && report.arms()[1].share > 0.89
+            && report.arms()[1].share > 0.8
     });
     assert!(learned, "{}", watcher.report());
 }

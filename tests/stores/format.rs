@@ -13,10 +13,10 @@ use crate::support::*;
 
 fn builder() -> ExperimentBuilder {
     Experiment::builder("headline: \"v1\"", ["a", "b"])
-        .period(Duration::from_mins(5))
-        .window(Duration::from_hours(3_650 * 24))
-        .cycle(Duration::from_hours(7 * 24))
-        .half_life(Duration::from_hours(30 * 24))
+        .period(Duration::from_secs(5 * 60))
+        .window(Duration::from_secs(3_650 * 24 * 3_600))
+        .cycle(Duration::from_secs(7 * 24 * 3_600))
+        .half_life(Duration::from_secs(30 * 24 * 3_600))
         .explore(0.5)
         .prior(Prior::new(2.0, 150.0).unwrap())
         .alpha(0.01)

@@ -10,7 +10,7 @@ use std::thread;
 use std::time::Duration;
 
 use multiarm::Error;
-use multiarm::experiment::store::{Batch, Cell, Changes, Claim, Cursor};
+use multiarm::experiment::store::{Batch, Cell, Changes, Claim, Claimed, Cursor};
 use multiarm::experiment::{Experiment, RedisStore};
 
 use crate::server::Server;
@@ -177,8 +177,10 @@ fn a_server_that_is_out_of_memory_takes_none_of_a_batch() {
 fn a_server_that_is_full_of_expired_tickets_makes_room() {
     let server = Server::start(&["--appendonly", "no"]);
     let (experiment, store) = (open(connect(&server.url())), connect(&server.url()));
-    let Changes { next, now, .. } = store.read("test", Cursor::default()).unwrap();
-    let batch = |sequence, slot, retention, tickets: Range<u128>| {
+    let Changes {
+        next, now, records, ..
+    } = store.read("test", Cursor::default()).unwrap();
+    let batch = |sequence, slot, horizon, tickets: Range<u128>| {
         let cell = Cell {
             slot,
             period: 0,
@@ -188,35 +190,36 @@ fn a_server_that_is_full_of_expired_tickets_makes_room() {
             .map(|ticket| Claim {
                 cell,
                 ticket,
-                late: false,
+                claimed: Claimed::new(0, false),
             })
             .collect();
         Batch {
             replica: 1,
             sequence,
-            retention,
-            views: Vec::new(),
+            last_record: records[0].clone(),
+            horizon,
             claims,
+            ..Batch::default()
         }
     };
     store
-        .apply("test", next, &batch(1, now - 100_000, 1_000_000, 0..20_000))
+        .apply("test", next, &batch(1, now - 100_000, 0, 0..20_000))
         .unwrap();
 
-    // The tickets take over 2 MB, and a shorter retention stands in for the passing of time.
+    // The tickets take over 2 MB.
     let info: redis::InfoDict = server.query("INFO memory").unwrap();
     let limit = info.get::<u64>("used_memory").unwrap() - 1_000_000;
     server
         .query::<()>(&format!("CONFIG SET maxmemory {limit}"))
         .unwrap();
-    let fresh = |retention| store.apply("test", next, &batch(2, now, retention, 20_000..20_001));
+    let fresh = |horizon| store.apply("test", next, &batch(2, now, horizon, 20_000..20_001));
     assert!(
-        fresh(1_000_000)
+        fresh(now - 200_000)
             .unwrap_err()
             .to_string()
             .contains("maxmemory")
     );
-    fresh(50_000).unwrap();
+    fresh(now - 50_000).unwrap();
     experiment.sync().unwrap();
     assert_eq!(totals(&experiment).1, 20_001);
 }
@@ -229,31 +232,48 @@ fn connecting_to_a_hung_server_times_out_even_once_its_backlog_is_full() {
     let url = server.url();
     thread::scope(|scope| {
         for _ in 0..5 {
-            scope.spawn(|| RedisStore::open(&url).unwrap_err());
+            scope.spawn(|| {
+                let error = RedisStore::open(&url).unwrap_err().to_string();
+                assert!(error.ends_with("no answer in 5s"), "{error}");
+            });
         }
     });
 }
 
 #[test]
-fn a_server_that_comes_back_empty_or_behind_is_noticed() {
+fn replicas_rejoin_a_server_that_comes_back_empty_or_behind() {
     for has_snapshot in [false, true] {
         let mut server = Server::start(&["--appendonly", "no"]);
-        let old = started(&server.url());
+        let replicas = [(); 2].map(|()| started(&server.url()));
         if has_snapshot {
             server.query::<()>("SAVE").unwrap();
         }
-        traffic(&old, 100);
-        old.sync().unwrap();
+        traffic(&replicas[0], 80);
+        replicas.iter().for_each(|replica| replica.sync().unwrap());
+        let cookie = replicas[0].assign().ticket();
         server.kill();
         server.restart();
-        traffic(&old, 1_000);
-        assert_eq!(old.sync(), Err(Error::StoreReset));
 
-        // It stays noticed once others have written as much as was lost.
-        let new = [(); 2].map(|()| started(&server.url()));
-        assert_eq!(old.sync(), Err(Error::StoreReset));
-        new[0].sync().unwrap();
-        assert_eq!(totals(&new[0]).0, if has_snapshot { 300 } else { 200 });
+        let (views, conversions) = if has_snapshot { (80, 8) } else { (280, 28) };
+        for replica in &replicas {
+            traffic(replica, 500);
+            let Err(Error::EventsLost { .. }) = replica.sync() else {
+                panic!("no loss was reported")
+            };
+            assert!(matches!(
+                replica.health().error,
+                Some(Error::EventsLost { .. })
+            ));
+            replica.sync().unwrap();
+            assert_eq!(replica.health().error, None);
+        }
+        assert_eq!(replicas[0].health().lost_events, views + conversions);
+        replicas[1].convert(&cookie).unwrap();
+        replicas[1].sync().unwrap();
+        assert_eq!(
+            totals(&open(connect(&server.url()))),
+            (1_281 - views, 129 - conversions)
+        );
     }
 }
 
@@ -267,11 +287,26 @@ fn the_loss_of_any_one_key_is_noticed() {
         server.query::<()>("FLUSHALL").unwrap();
         let experiment = started(&server.url());
         server.query::<()>(&format!("DEL {key}")).unwrap();
-        assert_eq!(experiment.sync(), Err(Error::StoreReset), "{key}");
+        let error = experiment.sync().unwrap_err();
+        assert!(matches!(error, Error::StoreFormat { .. }), "{key}");
+        assert_eq!(
+            experiment.convert(&experiment.assign().ticket()),
+            Err(error)
+        );
         assert!(matches!(
             try_open(connect(&server.url())),
             Err(Error::StoreFormat { .. })
         ));
+
+        // Once the rest have gone too, the replica starts the experiment again.
+        server.query::<()>("FLUSHALL").unwrap();
+        assert!(matches!(
+            experiment.sync(),
+            Err(Error::EventsLost { views: 100, .. })
+        ));
+        traffic(&experiment, 10);
+        experiment.sync().unwrap();
+        assert_eq!(totals(&experiment), (11, 1));
     }
 }
 
@@ -280,8 +315,9 @@ fn newer_and_foreign_keys_are_refused_and_left_untouched() {
     let server = Server::start(&["--enable-debug-command", "yes"]);
     let digest = || server.query::<String>("DEBUG DIGEST").unwrap();
     let running = started(&server.url());
+    running.assign();
     for (command, message) in [
-        ("HSET multiarm:{test}:head format 2", "it has format 2"),
+        ("HSET multiarm:{test}:head format 3", "it has format 3"),
         ("SET multiarm:{test}:head theirs", "not multiarm's"),
         ("HSET multiarm:{test}:head name theirs", "not multiarm's"),
         ("SET multiarm:{test}:tickets theirs", "not multiarm's"),
@@ -293,7 +329,6 @@ fn newer_and_foreign_keys_are_refused_and_left_untouched() {
             matches!(&error, Error::StoreFormat { reason } if reason.contains(message)),
             "{error}"
         );
-        traffic(&running, 10);
         running.sync().unwrap_err();
         assert_eq!(digest(), before);
         server.query::<()>("FLUSHALL").unwrap();

@@ -50,9 +50,9 @@ fn a_foreign_or_newer_file_is_refused_and_left_untouched() {
         (
             |path| {
                 open(SqliteStore::open(path).unwrap());
-                run(path, "PRAGMA user_version = 2");
+                run(path, "PRAGMA user_version = 3");
             },
-            "it has format 2",
+            "it has format 3",
         ),
     ];
     for (make, message) in makers {
@@ -90,10 +90,10 @@ fn a_foreign_files_log_is_not_folded_into_it() {
 fn a_file_upgraded_under_a_running_replica_is_not_written_to() {
     let backend = Backend::sqlite();
     let experiment = open(backend.store.clone());
-    run(&backend.address, "PRAGMA user_version = 2");
+    run(&backend.address, "PRAGMA user_version = 3");
     traffic(&experiment, 10);
     assert!(matches!(experiment.sync(), Err(Error::StoreFormat { .. })));
-    run(&backend.address, "PRAGMA user_version = 1");
+    run(&backend.address, "PRAGMA user_version = 2");
     assert_eq!(totals(&open(backend.store.clone())), (0, 0));
 }
 
@@ -133,25 +133,46 @@ fn a_sync_times_out_on_a_lock_while_requests_go_on() {
 
 #[cfg(unix)]
 #[test]
-fn a_deleted_or_replaced_file_is_noticed() {
-    for replaced in [false, true] {
-        let backend = Backend::sqlite();
-        let old = open(backend.store.clone());
-        for suffix in ["", "-wal", "-shm"] {
-            fs::remove_file(format!("{}{suffix}", backend.address)).unwrap();
-        }
-        let new = replaced.then(|| open(connect(&backend.address)));
-        traffic(&old, 10);
-        assert_eq!(old.sync(), Err(Error::StoreReset));
-
-        // Closing the old file must not harm the new one.
-        drop((old, backend.store));
-        if let Some(new) = new {
-            traffic(&new, 20);
-            new.sync().unwrap();
-            assert_eq!(totals(&open(connect(&backend.address))), (20, 2));
-        }
+fn a_replica_waits_out_a_deleted_file_and_joins_the_one_that_replaces_it() {
+    let backend = Backend::sqlite();
+    let old = open(backend.store.clone());
+    for suffix in ["", "-wal", "-shm"] {
+        fs::remove_file(format!("{}{suffix}", backend.address)).unwrap();
     }
+    traffic(&old, 10);
+    assert!(
+        old.sync()
+            .unwrap_err()
+            .to_string()
+            .ends_with("has been deleted")
+    );
+
+    // Closing the old file must not harm the new one.
+    let new = open(connect(&backend.address));
+    traffic(&new, 20);
+    new.sync().unwrap();
+    assert_eq!(
+        old.sync(),
+        Err(Error::EventsLost {
+            views: 10,
+            conversions: 1
+        })
+    );
+    traffic(&old, 30);
+    old.close().unwrap();
+    assert_eq!(totals(&open(connect(&backend.address))), (50, 5));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_file_that_is_replaced_beside_its_old_log_is_not_opened() {
+    let (backend, other) = (Backend::sqlite(), Backend::sqlite());
+    let experiment = open(backend.store.clone());
+    drop(other.store);
+    let contents = fs::read(&other.address).unwrap();
+    fs::rename(&other.address, &backend.address).unwrap();
+    assert!(experiment.sync().unwrap_err().to_string().contains("-wal"));
+    assert!(fs::read(&backend.address).unwrap() == contents);
 }
 
 #[test]
@@ -164,7 +185,7 @@ fn deleting_an_experiments_row_deletes_all_of_it() {
         &backend.address,
         "PRAGMA foreign_keys = OFF; DELETE FROM experiments WHERE name = 'test'",
     );
-    assert_eq!(old.sync(), Err(Error::StoreReset));
+    assert_eq!(old.sync(), Err(Error::Deleted));
     assert_eq!(totals(&open(backend.store.clone())), (0, 0));
 }
 

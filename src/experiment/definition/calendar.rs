@@ -1,7 +1,8 @@
 //! An experiment's slots and cycles. Times are milliseconds since the Unix epoch.
 
 use std::ops::Range;
-use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
 
 /// How long after the window a replica may still deliver its events.
 pub(crate) const MAX_LAG: u64 = 24 * 3_600 * 1_000;
@@ -9,13 +10,9 @@ pub(crate) const MAX_LAG: u64 = 24 * 3_600 * 1_000;
 /// How long after the window a slot waits for the replicas' regular syncs, at most.
 const GRACE: u64 = 5_000;
 
-pub(crate) fn millis(duration: Duration) -> u64 {
-    u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
-}
-
 /// Periods and cycles both count from the experiment's creation. A slot ends where either does,
 /// so a cycle is a whole number of slots even if it is not a whole number of periods.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Calendar {
     pub origin: u64,
     pub period: u64,
@@ -29,10 +26,6 @@ impl Calendar {
     fn stretch(&self, time: u64, length: u64) -> Range<u64> {
         let start = self.origin + time.saturating_sub(self.origin) / length * length;
         start..start + length
-    }
-
-    pub fn same_period(&self, a: u64, b: u64) -> bool {
-        self.stretch(a, self.period) == self.stretch(b, self.period)
     }
 
     pub fn cycle(&self, time: u64) -> Option<Range<u64>> {
@@ -79,7 +72,7 @@ impl Calendar {
         self.window + MAX_LAG
     }
 
-    /// The slots that end at or before this take no more events.
+    /// The slots that end at or before this have had their time to take events.
     pub fn horizon(&self, now: u64) -> u64 {
         now.saturating_sub(self.retention())
     }

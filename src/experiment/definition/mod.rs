@@ -2,5 +2,6 @@
 
 pub(super) mod calendar;
 pub(super) mod journal;
+pub(super) mod records;
 pub(super) mod settings;
 pub(super) mod ticket;

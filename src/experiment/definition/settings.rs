@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::calendar::{Calendar, millis};
+use super::calendar::Calendar;
 use crate::error::require;
+use crate::experiment::store::VALUE_UNIT;
+use crate::experiment::time::millis;
 use crate::{Error, Prior};
 
 /// The most arms that may be active at once.
@@ -18,10 +20,16 @@ pub const MAX_ARMS: usize = 4_096;
 /// The most bytes in the name of an experiment or an arm.
 pub const MAX_NAME_BYTES: usize = 256;
 
-/// The least share of traffic that may be spread evenly.
+/// The least share of traffic that may go to exploring.
 pub(crate) const MIN_EXPLORE: f64 = 0.05;
 
-const TEN_YEARS: Duration = Duration::from_hours(3_650 * 24);
+/// The largest total that one view may have. In millionths, it is still exact as an `f64`.
+pub const MAX_VALUE: f64 = 9e9;
+
+/// The most bytes in a user's id.
+pub const MAX_USER_BYTES: usize = 1_024;
+
+const TEN_YEARS: Duration = Duration::from_secs(3_650 * 86_400);
 
 pub(crate) fn check_name(name: &str) -> Result<(), Error> {
     check(
@@ -29,6 +37,54 @@ pub(crate) fn check_name(name: &str) -> Result<(), Error> {
         name.len() as f64,
         1.0..=MAX_NAME_BYTES as f64,
     )
+}
+
+pub(crate) fn check_user(id: &str) -> Result<(), Error> {
+    let allowed = 1.0..=MAX_USER_BYTES as f64;
+    check(
+        "the number of bytes in a user's id",
+        id.len() as f64,
+        allowed,
+    )
+}
+
+/// Checks that `names` are from one to `limit` distinct, valid names.
+pub(crate) fn check_arms(names: &[String], limit: usize) -> Result<(), Error> {
+    if names.is_empty() {
+        return Err(Error::NoArms);
+    }
+    check_count(names.len(), limit)?;
+    for (place, name) in names.iter().enumerate() {
+        check_name(name)?;
+        if names[..place].contains(name) {
+            return Err(Error::DuplicateArm { arm: quoted(name) });
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn check_count(arms: usize, limit: usize) -> Result<(), Error> {
+    if arms > limit {
+        return Err(Error::TooManyArms {
+            active: MAX_ACTIVE_ARMS,
+            total: MAX_ARMS,
+        });
+    }
+    Ok(())
+}
+
+pub(crate) fn quoted(name: &str) -> String {
+    format!("{name:?}")
+}
+
+/// A view's total as it is stored: to the nearest millionth.
+pub(crate) fn stored_value(total: f64) -> Result<u64, Error> {
+    check("a conversion's value", total, 0.0..=MAX_VALUE)?;
+    Ok(millionths(total))
+}
+
+fn millionths(value: f64) -> u64 {
+    (value * VALUE_UNIT).round() as u64
 }
 
 fn check(name: &'static str, value: f64, allowed: RangeInclusive<f64>) -> Result<(), Error> {
@@ -51,19 +107,25 @@ pub(crate) struct Settings {
     pub prior: (f64, f64),
     pub alpha: f64,
     pub margin: f64,
+    /// The most that one view's value counts for, if the experiment has values.
+    pub cap: Option<f64>,
+    /// The id of the arm that lifts are measured against.
+    pub control: Option<u16>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            period: Duration::from_mins(10),
-            window: Duration::from_hours(1),
-            cycle: Duration::from_hours(24),
+            period: Duration::from_secs(600),
+            window: Duration::from_secs(3_600),
+            cycle: Duration::from_secs(86_400),
             half_life: None,
-            explore: 0.2,
+            explore: 0.3,
             prior: (1.0, 1.0),
             alpha: 0.05,
             margin: 0.05,
+            cap: None,
+            control: None,
         }
     }
 }
@@ -81,7 +143,15 @@ impl Settings {
         check("explore", self.explore, MIN_EXPLORE..=1.0)?;
         check("alpha", self.alpha, 1e-9..=0.5)?;
         check("margin", self.margin, 0.0..=1.0)?;
+        if let Some(cap) = self.cap {
+            check("the cap on values", cap, 0.001..=MAX_VALUE)?;
+        }
         self.prior().map(drop)
+    }
+
+    /// The cap as the store takes it: in millionths, and 0 for none.
+    pub fn stored_cap(&self) -> u64 {
+        self.cap.map_or(0, millionths)
     }
 
     pub fn prior(&self) -> Result<Prior, Error> {
@@ -99,7 +169,7 @@ impl Settings {
 }
 
 /// The settings that a builder was given.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Explicit {
     pub period: Option<Duration>,
     pub window: Option<Duration>,
@@ -109,10 +179,12 @@ pub(crate) struct Explicit {
     pub prior: Option<(f64, f64)>,
     pub alpha: Option<f64>,
     pub margin: Option<f64>,
+    pub cap: Option<Option<f64>>,
+    pub control: Option<String>,
 }
 
 impl Explicit {
-    /// Lays these over `base`, and describes each that made a difference.
+    /// Lays all but the control over `base`, and describes each that made a difference.
     pub fn over(&self, base: Settings) -> (Settings, Vec<String>) {
         let mut differences = Vec::new();
         macro_rules! settings {
@@ -126,11 +198,11 @@ impl Explicit {
                         }
                         _ => base.$field,
                     },
-                )*}
+                )* ..base }
             };
         }
         let settings = settings!(
-            period, window, cycle, half_life, explore, prior, alpha, margin
+            period, window, cycle, half_life, explore, prior, alpha, margin, cap
         );
         (settings, differences)
     }

@@ -19,12 +19,17 @@ use std::str::FromStr;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use rand::RngExt;
+use rand::distr::{Distribution, StandardUniform};
+use rand::rand_core::UnwrapErr;
+use rand::rngs::SysRng;
 use serde::{Deserialize, Serialize};
 use siphasher::sip128::{Hasher128, SipHasher24};
 use subtle::ConstantTimeEq;
 
 use super::settings::MAX_NAME_BYTES;
 use crate::Error;
+use crate::experiment::store::Record;
 
 const FORMAT: u8 = 1;
 const VIEW_BYTES: usize = 31;
@@ -52,6 +57,37 @@ impl View {
         bytes[23..].copy_from_slice(&self.probability_bits.to_le_bytes());
         bytes
     }
+
+    /// Splits a ticket's bytes, less its signature, into the view and the arm's name.
+    fn parse(bytes: &[u8]) -> Option<(Self, &str)> {
+        fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
+            bytes.split_off(..N)?.try_into().ok()
+        }
+
+        let mut rest = bytes.strip_prefix(&[FORMAT])?;
+        let view = Self {
+            period: u32::from_le_bytes(take(&mut rest)?),
+            arm: u16::from_le_bytes(take(&mut rest)?),
+            time: u64::from_le_bytes(take(&mut rest)?),
+            id: u64::from_le_bytes(take(&mut rest)?),
+            probability_bits: u64::from_le_bytes(take(&mut rest)?),
+        };
+        Some((view, str::from_utf8(rest).ok()?))
+    }
+
+    /// Identifies the view in the store, and sorts by time.
+    pub fn key(&self) -> u128 {
+        u128::from(self.time) << 64 | u128::from(self.id)
+    }
+}
+
+/// A value straight from the system's generator. A thread's own generator would give the same
+/// values in each child of a fork.
+pub(crate) fn system_random<T>() -> T
+where
+    StandardUniform: Distribution<T>,
+{
+    UnwrapErr(SysRng).random()
 }
 
 /// The key that signs an experiment's tickets.
@@ -60,7 +96,27 @@ pub(crate) struct Secret([u8; 16]);
 
 impl Secret {
     pub fn random() -> Self {
-        Self(rand::random())
+        Self(system_random())
+    }
+
+    /// What a store keeps in place of a user's id. The leading 0 is no ticket's format byte, so
+    /// the hash of an id is never a ticket's signature.
+    pub fn hash_user(&self, id: &str) -> u128 {
+        let mut hasher = SipHasher24::new_with_key(&self.0);
+        hasher.write(&[0]);
+        hasher.write(id.as_bytes());
+        hasher.finish128().as_u128()
+    }
+
+    /// The ticket whose [`Ticket::to_record`] is `record`.
+    pub fn sign_record(&self, record: &Record) -> Result<Ticket, Error> {
+        let parsed = record.0.get(2..).and_then(View::parse);
+        let (view, name) = parsed
+            .filter(|(_, name)| name.len() <= MAX_NAME_BYTES)
+            .ok_or_else(|| Error::StoreFormat {
+                reason: "a user's view is damaged".into(),
+            })?;
+        Ok(self.sign(view, name))
     }
 
     pub fn sign(&self, view: View, name: &str) -> Ticket {
@@ -131,25 +187,19 @@ pub struct Ticket {
 
 impl Ticket {
     fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
-            bytes.split_off(..N)?.try_into().ok()
-        }
-
         let (body, mac) = bytes.split_last_chunk()?;
-        let mut rest = body.strip_prefix(&[FORMAT])?;
-        let view = View {
-            period: u32::from_le_bytes(take(&mut rest)?),
-            arm: u16::from_le_bytes(take(&mut rest)?),
-            time: u64::from_le_bytes(take(&mut rest)?),
-            id: u64::from_le_bytes(take(&mut rest)?),
-            probability_bits: u64::from_le_bytes(take(&mut rest)?),
-        };
-        let name = str::from_utf8(rest).ok()?.into();
+        let (view, name) = View::parse(body)?;
         Some(Self {
             view,
-            name,
+            name: name.into(),
             mac: u128::from_le_bytes(*mac),
         })
+    }
+
+    /// What a store keeps for a user: the arm's id, and then the ticket less its signature.
+    pub(crate) fn to_record(&self) -> Record {
+        let arm = self.view.arm.to_le_bytes();
+        Record([&arm[..], &self.view.to_bytes(), self.name.as_bytes()].concat())
     }
 }
 

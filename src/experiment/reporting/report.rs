@@ -1,14 +1,16 @@
-//! An experiment's results, as plain data and as a table.
+//! An experiment's results, as plain data.
 
-use std::fmt;
-
-use super::verdict::{Judgement, Verdict, Waiting, judge};
-use crate::experiment::syncing::state::State;
-use crate::text::{grouped, one_line, write_table};
+use super::lift::{Lead, Lift};
+use super::span::Span;
+use super::verdict::{Verdict, Waiting};
+use crate::experiment::definition::journal::Journal;
+use crate::experiment::statistics::{Judgement, Results};
+use crate::experiment::store::VALUE_UNIT;
 
 /// An experiment's results at one sync, from [`Experiment::report`](crate::experiment::Experiment::report).
 ///
-/// `Display` gives a table and the verdict. With the `serde` feature, it can be serialized.
+/// `Display` gives a table and the [`summary`](Self::summary). With the `serde` feature, it can be
+/// serialized; arms are then referred to by their places in `arms`.
 ///
 /// # Examples
 ///
@@ -27,8 +29,15 @@ use crate::text::{grouped, one_line, write_table};
 pub struct Report {
     arms: Vec<ArmReport>,
     leader: Option<u16>,
+    control: Option<u16>,
+    finished: Option<u16>,
     verdict: Verdict,
     waiting: Option<Waiting>,
+    lead: Option<Lead>,
+    span: Option<Span>,
+    alpha: f64,
+    margin: f64,
+    cap: Option<f64>,
 }
 
 /// One arm's line in a [`Report`].
@@ -44,72 +53,86 @@ pub struct ArmReport {
     pub views: u64,
     /// The views that converted within the window.
     pub conversions: u64,
-    /// The views that converted only after the window. Once a ticket is a day past its window, it
-    /// counts here on each day that it is sent.
+    /// The views that converted only after the window, and within a day of its end.
     pub late: u64,
+    /// The sum of its views' totals within the window, with no cap. Like the next two, it is 0
+    /// for an experiment without values.
+    pub value: f64,
+    /// The part of `value` that lay above the cap, which rates and lifts leave out.
+    pub above_cap: f64,
+    /// What its views' totals rose by after the window. It is no part of `value`.
+    pub late_value: f64,
     /// The share of new visitors that it gets now.
     pub share: f64,
-    /// Its conversion rate over the views whose window has passed, if there are any, corrected
-    /// for drift that all arms share. Compare arms by this and not by their raw counts, since
-    /// they got their views at different times.
+    /// Its conversions, or its value up to the cap, for each view whose window has passed; `None`
+    /// if there is no such view. It is corrected for drift that all arms share. Compare arms by
+    /// this and not by their raw counts, since they got their views at different times.
     pub rate: Option<f64>,
-    /// How it compares with the [leader](Report::leader). `None` for the leader, and for an arm
-    /// that has not shared a whole cycle with it.
+    /// How it compares with the [baseline](Report::baseline). `None` for that arm, and until the
+    /// two have shared a whole cycle in which either earned something.
     pub lift: Option<Lift>,
 }
 
-/// Bounds on how much more than the leader an arm would have earned: −0.1 is a tenth less.
-///
-/// Like the verdict, they may be read at any time. With K arms ever added, the chance that a pair's
-/// bounds ever miss the truth is at most 2α/K.
-#[derive(Debug, Clone, Copy, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
-pub struct Lift {
-    /// The lower bound, which is −1 until there is evidence.
-    pub low: f64,
-    /// The upper bound, which is infinite until there is evidence.
-    pub high: f64,
+impl ArmReport {
+    fn new(journal: &Journal, results: &Results, id: u16, baseline: Option<u16>) -> Self {
+        let (arm, totals) = (&journal.arms[usize::from(id)], results.totals(id));
+        let count = |total: u128| u64::try_from(total).unwrap_or(u64::MAX);
+        let value = |total: u128| total as f64 / VALUE_UNIT;
+        let weight = journal
+            .current()
+            .weights
+            .iter()
+            .find(|&&(active, _)| active == id);
+        Self {
+            name: arm.name.clone(),
+            retired: arm.retired.is_some(),
+            views: count(totals.views),
+            conversions: count(totals.conversions),
+            late: count(totals.late),
+            value: value(totals.value),
+            above_cap: value(totals.value.saturating_sub(totals.capped)),
+            late_value: value(totals.full_value.saturating_sub(totals.value)),
+            share: match &journal.finished {
+                Some(finished) => f64::from(finished.arm == id),
+                None => weight.map_or(0.0, |&(_, weight)| weight),
+            },
+            rate: (results.rate(id)).map(|rate| rate * journal.settings.cap.unwrap_or(1.0)),
+            lift: baseline.and_then(|baseline| Lift::new(&results.compare(journal, id, baseline)?)),
+        }
+    }
 }
 
 impl Report {
-    pub(crate) fn new(state: &State) -> Self {
-        let State {
-            journal, results, ..
-        } = state;
-        let Judgement {
-            verdict,
-            leader,
-            waiting,
-        } = judge(state);
-        let rates = results.rates();
-        let arms = (0..).zip(&journal.arms).map(|(id, arm)| {
-            let totals = results.totals(id);
-            let weight = journal
-                .current()
-                .weights
-                .iter()
-                .find(|&&(active, _)| active == id);
-            let ratio = leader.and_then(|leader| results.evidence().ratio(journal, id, leader));
-            ArmReport {
-                name: arm.name.clone(),
-                retired: arm.retired.is_some(),
-                views: totals.views,
-                conversions: totals.conversions,
-                late: totals.late,
-                share: weight.map_or(0.0, |&(_, weight)| weight),
-                rate: rates.rate(id),
-                lift: ratio.map(|(low, high)| Lift {
-                    low: low - 1.0,
-                    high: high - 1.0,
-                }),
-            }
-        });
+    pub(crate) fn new(journal: &Journal, results: &Results) -> Self {
+        let (judgement, settings) = (results.judge(journal), &journal.settings);
+        let baseline = settings.control.or(judgement.leader);
+        let ids = (0..).take(journal.arms.len());
+        let time_with_leader =
+            |&rival: &u16| Some(results.compare(journal, judgement.leader?, rival)?.time());
+        let times: Vec<_> = judgement
+            .ranked
+            .iter()
+            .filter_map(time_with_leader)
+            .collect();
         Self {
-            arms: arms.collect(),
-            leader,
-            verdict,
-            waiting,
+            arms: ids
+                .map(|id| ArmReport::new(journal, results, id, baseline))
+                .collect(),
+            leader: judgement.leader,
+            control: settings.control,
+            finished: journal.finished.as_ref().map(|finished| finished.arm),
+            verdict: Verdict::new(journal, judgement.conclusion),
+            waiting: Waiting::new(journal, results, &judgement),
+            lead: lead(journal, results, &judgement),
+            span: Span::covering(journal, &times),
+            alpha: settings.alpha,
+            margin: settings.margin,
+            cap: settings.cap,
         }
+    }
+
+    fn by_id(&self, id: Option<u16>) -> Option<&ArmReport> {
+        self.arms.get(usize::from(id?))
     }
 
     /// Every arm, retired ones too, in the order that they were added.
@@ -125,7 +148,22 @@ impl Report {
     /// The arm that the verdict names, or else the active arm with the best rate so far, passing
     /// over those with very few views. To lead is not to have won.
     pub fn leader(&self) -> Option<&ArmReport> {
-        self.leader.map(|id| &self.arms[usize::from(id)])
+        self.by_id(self.leader)
+    }
+
+    /// The arm that was named as the control, if one was.
+    pub fn control(&self) -> Option<&ArmReport> {
+        self.by_id(self.control)
+    }
+
+    /// The arm that lifts are against: the control, or else the leader.
+    pub fn baseline(&self) -> Option<&ArmReport> {
+        self.control().or(self.leader())
+    }
+
+    /// The arm that gets all the traffic, if the experiment has been finished.
+    pub fn finished(&self) -> Option<&ArmReport> {
+        self.by_id(self.finished)
     }
 
     /// What the experiment has shown.
@@ -137,56 +175,44 @@ impl Report {
     pub fn waiting_for(&self) -> Option<&Waiting> {
         self.waiting.as_ref()
     }
-}
 
-impl fmt::Display for Lift {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // Rounded outward, so that the text claims no more than the numbers.
-        let (low, high) = ((self.low * 100.0).floor(), (self.high * 100.0).ceil());
-        if high.is_finite() {
-            write!(f, "{low:+}% to {high:+}%")
-        } else {
-            write!(f, "{low:+}% or more")
-        }
+    /// By how much the arm that the verdict names is ahead, if it names one.
+    pub fn lead(&self) -> Option<&Lead> {
+        self.lead.as_ref()
+    }
+
+    /// The time over which the leader has been compared with the other active arms. A verdict says
+    /// nothing of any other time.
+    pub fn span(&self) -> Option<&Span> {
+        self.span.as_ref()
+    }
+
+    /// The experiment's [`alpha`](crate::experiment::ExperimentBuilder::alpha).
+    pub fn alpha(&self) -> f64 {
+        self.alpha
+    }
+
+    /// The experiment's [`margin`](crate::experiment::ExperimentBuilder::margin).
+    pub fn margin(&self) -> f64 {
+        self.margin
+    }
+
+    /// The most that one view counts for, if the experiment is about values.
+    pub fn cap(&self) -> Option<f64> {
+        self.cap
     }
 }
 
-impl fmt::Display for Report {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let percent = |value: f64, digits: usize| format!("{:.digits$}%", value * 100.0);
-        let header = [
-            "arm",
-            "views",
-            "conversions",
-            "late",
-            "rate",
-            "share",
-            "lift",
-        ];
-        let rows = (0..).zip(&self.arms).map(|(id, arm)| {
-            let no_lift = if self.leader == Some(id) {
-                "leader"
-            } else {
-                "-"
-            };
-            [
-                one_line(&arm.name),
-                grouped(arm.views),
-                grouped(arm.conversions),
-                grouped(arm.late),
-                arm.rate.map_or("-".into(), |rate| percent(rate, 2)),
-                if arm.retired {
-                    "retired".into()
-                } else {
-                    percent(arm.share, 1)
-                },
-                arm.lift.map_or(no_lift.into(), |lift| lift.to_string()),
-            ]
-        });
-        write_table(f, header, rows)?;
-        write!(f, "\n{}", self.verdict)?;
-        self.waiting
-            .iter()
-            .try_for_each(|waiting| write!(f, ": waiting for {waiting}"))
-    }
+fn lead(journal: &Journal, results: &Results, judgement: &Judgement) -> Option<Lead> {
+    let named = judgement.conclusion.and(judgement.leader)?;
+    let over = |rival: u16| {
+        Some(Lead {
+            lift: Lift::new(&results.compare(journal, named, rival)?)?,
+            over: journal.arms[usize::from(rival)].name.clone(),
+        })
+    };
+    journal.settings.control.and_then(over).or_else(|| {
+        let leads = judgement.ranked.iter().copied().filter_map(over);
+        leads.min_by(|a, b| a.lift.estimate.total_cmp(&b.lift.estimate))
+    })
 }

@@ -11,8 +11,10 @@ use crate::experiment::definition::ticket::{Secret, Ticket, View};
 #[repr(align(128))]
 pub(crate) struct Label {
     pub name: Box<str>,
-    /// Whether tickets carry the name.
-    pub in_ticket: bool,
+    /// The name that the ticket carries, which is empty for one of the initial arms.
+    pub name_in_ticket: Box<str>,
+    /// Whether the experiment is finished, so that the arm was not left to chance.
+    pub is_final: bool,
     pub secret: Secret,
 }
 
@@ -32,13 +34,18 @@ impl Assignment {
 
     /// The chance that this arm had of being chosen, when it was. Log it to weigh results yourself.
     pub fn probability(&self) -> f64 {
-        f64::from_bits(self.view.probability_bits)
+        if self.label.is_final {
+            1.0
+        } else {
+            f64::from_bits(self.view.probability_bits)
+        }
     }
 
     /// The ticket to give the visitor, and to [`convert`](crate::experiment::Experiment::convert) later.
     pub fn ticket(&self) -> Ticket {
-        let name = if self.label.in_ticket { self.arm() } else { "" };
-        self.label.secret.sign(self.view, name)
+        self.label
+            .secret
+            .sign(self.view, &self.label.name_in_ticket)
     }
 }
 
@@ -56,6 +63,10 @@ impl fmt::Debug for Assignment {
 pub enum Conversion {
     /// It came within the window. The view counts as one success, however often it is sent.
     Accepted,
-    /// It came after the window. It is tallied apart, and changes neither weights nor verdict.
+    /// It came after the window, and adds nothing to the arm's conversions or rate.
+    ///
+    /// For a day after the window, a view that had not converted is tallied as late, once. An older
+    /// ticket cannot be told from a repeat, and adds nothing. Nor does one that was given out after
+    /// the experiment was finished.
     Late,
 }

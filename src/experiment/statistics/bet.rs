@@ -1,112 +1,179 @@
-//! A bet that one arm would have earned more than ρ times what another would.
+//! A test by betting, that one arm would have earned more than ρ times what a rival would.
 //!
-//! The bet starts at 1. A conversion on the first arm, shown with weight w, multiplies it by
-//! 1 + λ/w, and one on the second, shown with weight v, by 1 − λρ/v. Whatever the weights, a view's
-//! factor has mean 1 + λ(p − ρq), where p and q are the arms' rates at that moment. So the bet over
-//! exp(λ Σ(p − ρq)) is a supermartingale, and by Ville's inequality the chance that the bet ever
-//! reaches 1/δ at a time when Σ(p − ρq) ≤ 0 is at most δ. The same holds for its average over λ,
-//! and for anything smaller. A λ is dropped once it could have made a factor negative.
+//! # The bet
 //!
-//! Conversions are kept in a histogram over 1/w, so that neither memory nor a look costs more as
-//! periods pass. Each is split between the two nearest points so as to keep its mean. The log of
-//! either factor is concave in 1/w, so that can only lower the bet.
+//! The bet starts at 1. A view of the arm, shown with weight w and given a reward u from 0 to 1,
+//! multiplies it by 1 + κhu/w. A view of the rival, shown with weight v, multiplies it by
+//! 1 − κρhu/v. Here κ is the *stake*, and h is the pair's *scale*, which is fixed before the view.
+//!
+//! Whatever the weights, a view's factor has mean 1 + κh(p − ρq), where p and q are the two arms'
+//! mean rewards at that moment. So the bet divided by exp(κ Σh(p − ρq)) is a supermartingale. By
+//! Ville's inequality, the chance that the bet ever reaches 1/δ at a time when Σh(p − ρq) ≤ 0 is
+//! at most δ. The same holds for an average over stakes, and for anything smaller than the bet. A
+//! stake is dropped for good once it could have made a factor negative.
+//!
+//! # Keeping it in a few sums
+//!
+//! Write x = h/w, and b for κ or −κρ, so that a factor is 1 + bxu. Define
+//! g(y) = ∫₀¹ t²/(1 + yt) dt, which is positive, falling and convex, and for which
+//! ln(1 + y) = y − y²/2 + y³g(y). Since bxu lies between 0 and bx,
+//!
+//! ```text
+//! ln(1 + bxu) ≥ bxu − (bxu)²/2 + (bxu)³ g(bx)
+//! ```
+//!
+//! with equality for u = 0 and u = 1. Summed over views, the last term is b³ Σ(xu)³ times a
+//! weighted mean of g(bx). For b > 0, Jensen's inequality puts that mean above g at the mean x. For
+//! b < 0, it is below the chord of g from 0 to the largest x. Either way the bet can only be
+//! lowered, and only by terms of the fourth order.
 
-use std::sync::LazyLock;
+use serde::{Deserialize, Serialize};
 
-const POINTS_PER_DOUBLING: usize = 8;
+use super::row::Rewards;
 
-/// The values of 1/w run from 1 to 1,024.
-const POINTS: usize = 10 * POINTS_PER_DOUBLING + 1;
-const _: () = assert!(crate::experiment::definition::journal::MIN_WEIGHT > 1.0 / 1_024.0);
+/// The stakes are 0.8, 0.4, 0.2 and so on.
+const STAKES: usize = 12;
+const LARGEST_STAKE: f64 = 0.8;
 
-static GRID: LazyLock<[f64; POINTS]> =
-    LazyLock::new(|| std::array::from_fn(|i| (i as f64 / POINTS_PER_DOUBLING as f64).exp2()));
+/// The first stakes suit lifts down to about 1%, and share this much of the bet. The others are
+/// there to bound large ratios.
+const MAIN_STAKES: usize = 7;
+const MAIN_SHARE: f64 = 0.95;
 
-/// λ is 1/4, 1/8, … 1/4096.
-const STAKES: usize = 11;
+/// Bounds on a ratio run from 2 to the minus this, to 2 to the plus this.
+const RATIO_DOUBLINGS: f64 = 12.0;
 
 fn stake(k: usize) -> f64 {
-    1.0 / f64::from(4 << k)
+    LARGEST_STAKE / f64::from(1 << k)
 }
 
-/// One arm's conversions over the time that it shared with another.
-#[derive(Debug, Clone)]
-pub(super) struct Side {
-    conversions: [f64; POINTS],
-    least_weight: f64,
+fn share_of_bet(k: usize) -> f64 {
+    if k < MAIN_STAKES {
+        MAIN_SHARE / MAIN_STAKES as f64
+    } else {
+        (1.0 - MAIN_SHARE) / (STAKES - MAIN_STAKES) as f64
+    }
 }
 
-impl Default for Side {
-    fn default() -> Self {
+/// The function g of the module's doc.
+fn remainder(y: f64) -> f64 {
+    if y.abs() < 0.01 {
+        // The closed form cancels near 0.
+        1.0 / 3.0 - y * (1.0 / 4.0 - y * (1.0 / 5.0 - y * (1.0 / 6.0 - y / 7.0)))
+    } else {
+        (y.ln_1p() - y + y * y / 2.0) / (y * y * y)
+    }
+}
+
+/// One arm's rewards u over the time that it shared with another, each weighted by its x.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct WeightedSums {
+    /// Σxu, Σ(xu)², Σ(xu)³ and Σx(xu)³.
+    pub first: f64,
+    second: f64,
+    third: f64,
+    third_by_x: f64,
+    largest_x: f64,
+    /// The first two sums, with late rewards and with no cap.
+    pub full_first: f64,
+    full_second: f64,
+    /// The part of `full_first` that came late, and its variance.
+    pub late: f64,
+    pub late_variance: f64,
+}
+
+impl WeightedSums {
+    /// The sums of one row, which count even if the arm had none of its views: it could have.
+    pub fn new(x: f64, rewards: &Rewards) -> Self {
+        let third = x * x * x * rewards.cubes;
         Self {
-            conversions: [0.0; POINTS],
-            least_weight: 1.0,
+            first: x * rewards.sum,
+            second: x * x * rewards.squares,
+            third,
+            third_by_x: x * third,
+            largest_x: x,
+            full_first: x * rewards.full_sum,
+            full_second: x * x * rewards.full_squares,
+            late: x * rewards.late,
+            late_variance: x * x * rewards.late_variance,
         }
     }
-}
 
-impl Side {
-    /// Takes in views made while the arm had `weight`, whether or not it got any of them.
-    pub fn add(&mut self, weight: f64, conversions: f64) {
-        self.least_weight = self.least_weight.min(weight);
-        let (grid, inverse) = (&*GRID, (1.0 / weight).max(1.0));
-        let above = grid.partition_point(|&point| point <= inverse);
-        let part = (inverse - grid[above - 1]) / (grid[above] - grid[above - 1]);
-        self.conversions[above - 1] += conversions * (1.0 - part);
-        self.conversions[above] += conversions * part;
+    pub fn add(&mut self, other: &Self) {
+        self.first += other.first;
+        self.second += other.second;
+        self.third += other.third;
+        self.third_by_x += other.third_by_x;
+        self.largest_x = self.largest_x.max(other.largest_x);
+        self.full_first += other.full_first;
+        self.full_second += other.full_second;
+        self.late += other.late;
+        self.late_variance += other.late_variance;
     }
 
-    /// The log of the product of 1 + `slope`/w over the conversions.
-    fn log_product(&self, slope: f64) -> f64 {
-        if -slope >= self.least_weight {
+    /// The sums as if the test had left nothing out, and `extra` more were to come.
+    ///
+    /// Rewards above the cap have no bound, so for them the bet is a second-order approximation.
+    pub fn in_full(&self, extra: f64) -> Self {
+        Self {
+            first: self.full_first + extra,
+            second: self.full_second,
+            ..*self
+        }
+    }
+
+    /// A lower bound on the log of the product of 1 + bxu over the views.
+    fn log_product(&self, b: f64) -> f64 {
+        if b * self.largest_x <= -1.0 {
             return f64::NEG_INFINITY;
         }
-        let points = self
-            .conversions
-            .iter()
-            .zip(&*GRID)
-            .filter(|(count, _)| **count > 0.0);
-        points
-            .map(|(count, inverse)| count * (1.0 + slope * inverse).max(0.0).ln())
-            .sum()
+        let second_order = b * self.first - b * b * self.second / 2.0;
+        if self.third == 0.0 {
+            return second_order;
+        }
+        let mean_x = self.third_by_x / self.third;
+        let mean_remainder = if b > 0.0 {
+            remainder(b * mean_x)
+        } else {
+            let rise = remainder(b * self.largest_x) - remainder(0.0);
+            remainder(0.0) + rise * mean_x / self.largest_x
+        };
+        second_order + b * b * b * self.third * mean_remainder
     }
 }
 
-/// The bet on one arm against another, as a function of ρ.
-pub(super) struct Bet<'a> {
+/// The bet on one arm against a rival, as a function of ρ.
+pub(super) struct Bet {
     log_gains: [f64; STAKES],
-    rival: &'a Side,
+    rival: WeightedSums,
 }
 
-impl<'a> Bet<'a> {
-    pub fn new(arm: &Side, rival: &'a Side) -> Self {
+impl Bet {
+    pub fn new(arm: &WeightedSums, rival: &WeightedSums) -> Self {
         Self {
             log_gains: std::array::from_fn(|k| arm.log_product(stake(k))),
-            rival,
+            rival: *rival,
         }
     }
 
-    fn value(&self, ratio: f64) -> f64 {
-        let at = |k: usize| (self.log_gains[k] + self.rival.log_product(-stake(k) * ratio)).exp();
-        (0..STAKES).map(at).sum::<f64>() / STAKES as f64
+    /// The bet that the arm earns more than `ratio` times the rival. It falls as `ratio` rises.
+    pub fn value(&self, ratio: f64) -> f64 {
+        let log_bet = |k: usize| self.log_gains[k] + self.rival.log_product(-stake(k) * ratio);
+        (0..STAKES)
+            .map(|k| share_of_bet(k) * log_bet(k).exp())
+            .sum()
     }
 
-    /// Whether the arm is shown to earn more than `ratio` times the rival.
-    pub fn shows(&self, ratio: f64, threshold: f64) -> bool {
-        self.value(ratio) >= threshold
-    }
-
-    /// The largest ratio that is shown, on a grid of half-percent steps from 1/256 to 256; or 0.
+    /// The largest ratio at which the bet reaches `threshold`, to eight digits; or 0.
     pub fn lower_bound(&self, threshold: f64) -> f64 {
-        let ratio = |step: i32| (f64::from(step) / 128.0).exp2();
-        // The bet falls as the ratio rises. Both ends start one step outside the grid.
-        let (mut shown, mut not_shown, mut bound) = (-1_025, 1_025, 0.0);
-        while not_shown - shown > 1 {
-            let step = i32::midpoint(shown, not_shown);
-            if self.shows(ratio(step), threshold) {
-                (shown, bound) = (step, ratio(step));
+        // The first ratio tried is 1, so the bound always agrees with a verdict.
+        let (mut shown, mut not_shown, mut bound) = (-RATIO_DOUBLINGS, RATIO_DOUBLINGS, 0.0);
+        while not_shown - shown > 1e-8 {
+            let middle = f64::midpoint(shown, not_shown);
+            if self.value(middle.exp2()) >= threshold {
+                (shown, bound) = (middle, middle.exp2());
             } else {
-                not_shown = step;
+                not_shown = middle;
             }
         }
         bound
@@ -120,99 +187,94 @@ mod tests {
     use super::*;
     use crate::rng::generator;
 
-    /// Each period's weight and conversions, for the arm and then the rival.
-    type Periods = Vec<[(f64, f64); 2]>;
+    /// Each view's x and reward, for the arm and then the rival.
+    type Views = [Vec<(f64, f64)>; 2];
 
-    fn plain_bet(periods: &Periods, ratio: f64) -> f64 {
+    fn plain_bet([arm, rival]: &Views, ratio: f64) -> f64 {
         let at = |stake: f64| {
-            let mut log_bet = 0.0;
-            for &[(weight, wins), (rival_weight, losses)] in periods {
-                if stake * ratio >= rival_weight {
-                    return 0.0;
-                }
-                log_bet += wins * (1.0 + stake / weight).ln();
-                log_bet += losses * (1.0 - stake * ratio / rival_weight).ln();
+            if rival.iter().any(|(x, _)| stake * ratio * x >= 1.0) {
+                return 0.0;
             }
-            f64::exp(log_bet)
+            let gains = arm.iter().map(|(x, u)| (1.0 + stake * x * u).ln());
+            let losses = rival
+                .iter()
+                .map(|(x, u)| (1.0 - stake * ratio * x * u).ln());
+            gains.chain(losses).sum::<f64>().exp()
         };
-        (2..=12).map(|k| at(0.5_f64.powi(k))).sum::<f64>() / 11.0
+        (0..STAKES).map(|k| share_of_bet(k) * at(stake(k))).sum()
     }
 
-    fn random_case(seed: u64) -> (Periods, [Side; 2]) {
+    fn sums(views: &[(f64, f64)]) -> WeightedSums {
+        let mut sums = WeightedSums::default();
+        for &(x, u) in views {
+            let rewards = Rewards {
+                sum: u,
+                squares: u * u,
+                cubes: u * u * u,
+                ..Rewards::default()
+            };
+            sums.add(&WeightedSums::new(x, &rewards));
+        }
+        sums
+    }
+
+    /// Even seeds have yes/no rewards, and odd ones have values.
+    fn random_case(seed: u64) -> (Views, Bet) {
         let mut rng = generator(Some(seed));
-        let mut sides = [Side::default(), Side::default()];
-        let period = |_| {
-            let weight: f64 = rng.random_range(0.05..0.95);
-            let both = [(weight, 26.0), (1.0 - weight, 20.0)].map(|(weight, scale)| {
-                (
-                    weight,
-                    (weight * scale * rng.random_range(0.5..1.5)).round(),
-                )
-            });
-            for (side, (weight, conversions)) in sides.iter_mut().zip(both) {
-                side.add(weight, conversions);
-            }
-            both
-        };
-        ((0..40).map(period).collect(), sides)
+        let views: Views = [260, 200].map(|count| {
+            let view = |_| {
+                let reward = rng.random::<f64>().powi(2 * (seed % 2) as i32);
+                (rng.random_range(0.05..0.95), reward)
+            };
+            (0..count).map(view).collect()
+        });
+        let bet = Bet::new(&sums(&views[0]), &sums(&views[1]));
+        (views, bet)
     }
 
     #[test]
-    fn the_histogram_never_raises_the_bet() {
+    fn the_sums_never_raise_the_bet() {
         for seed in 0..200 {
-            let (periods, [arm, rival]) = random_case(seed);
-            for ratio in [0.8, 1.0, 1.2, 2.0, 500.0] {
-                let (fast, plain) = (
-                    Bet::new(&arm, &rival).value(ratio),
-                    plain_bet(&periods, ratio),
-                );
+            let (views, bet) = random_case(seed);
+            for ratio in [0.01, 0.8, 1.0, 1.2, 2.0, 500.0] {
+                let (fast, plain) = (bet.value(ratio), plain_bet(&views, ratio));
                 assert!(fast <= plain * (1.0 + 1e-9), "{fast} > {plain}");
             }
         }
     }
 
-    /// The worst case is a stake that the histogram drops one of its points too soon.
     #[test]
-    fn the_histogram_barely_lowers_the_bound() {
-        let steps_lost = (0..200).map(|seed| {
-            let (periods, [arm, rival]) = random_case(seed);
-            let bound = Bet::new(&arm, &rival).lower_bound(40.0);
-            let shown = |steps: &u32| {
-                plain_bet(&periods, bound * (f64::from(*steps) / 128.0).exp2()) >= 40.0
-            };
-            (1..).take_while(shown).count()
-        });
-        let steps_lost: Vec<_> = steps_lost.collect();
-        assert!(
-            steps_lost
-                .iter()
-                .all(|&steps| steps <= 128 / POINTS_PER_DOUBLING)
-        );
-        assert!(
-            steps_lost.iter().sum::<usize>() < steps_lost.len(),
-            "less than a step on average"
-        );
+    fn the_sums_lower_a_bound_by_under_one_percent() {
+        for seed in 0..200 {
+            let (views, bet) = random_case(seed);
+            assert!(plain_bet(&views, bet.lower_bound(40.0) * 1.01) < 40.0);
+        }
     }
 
     #[test]
-    fn the_bound_is_the_last_step_shown() {
-        for seed in 0..50 {
-            let (_, [arm, rival]) = random_case(seed);
-            let bet = Bet::new(&arm, &rival);
-            let bound = bet.lower_bound(40.0);
-            assert!(bet.shows(bound, 40.0) && !bet.shows(bound * 1.006, 40.0));
+    fn the_sums_are_exact_for_conversions_at_one_weight() {
+        let views = [vec![(0.3, 1.0); 130], vec![(0.7, 1.0); 40]];
+        let bet = Bet::new(&sums(&views[0]), &sums(&views[1]));
+        for ratio in [0.5, 1.0, 3.0] {
+            assert!((bet.value(ratio) / plain_bet(&views, ratio) - 1.0).abs() < 1e-9);
         }
-        assert_eq!(
-            Bet::new(&Side::default(), &Side::default()).lower_bound(40.0),
-            0.0
-        );
+    }
+
+    #[test]
+    fn the_bound_is_the_last_ratio_shown() {
+        for seed in 0..50 {
+            let (_, bet) = random_case(seed);
+            let bound = bet.lower_bound(40.0);
+            assert!(bet.value(bound) >= 40.0 && bet.value(bound * (1.0 + 1e-7)) < 40.0);
+        }
+        assert_eq!(Bet::new(&sums(&[]), &sums(&[])).lower_bound(40.0), 0.0);
     }
 
     #[test]
     fn a_stake_that_could_go_negative_is_lost_even_if_the_rival_never_converts() {
-        let mut rival = Side::default();
-        rival.add(0.1, 0.0);
-        // Stakes of 1/4 and 1/8 are lost, and the other nine stay at 1.
-        assert_eq!(Bet::new(&Side::default(), &rival).value(1.0), 9.0 / 11.0);
+        let bet = Bet::new(&sums(&[]), &sums(&[(0.9, 0.0)]));
+        assert!((bet.value(1.0) - 1.0).abs() < 1e-12);
+        // At a ratio of 3, the stakes of 0.8 and 0.4 are lost.
+        assert!((bet.value(3.0) - (1.0 - 2.0 * share_of_bet(0))).abs() < 1e-12);
     }
 }

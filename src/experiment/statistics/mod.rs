@@ -1,21 +1,24 @@
-//! The statistics: from stored counts to weights and a verdict. Nothing here does I/O.
+//! From stored counts to weights and a verdict. Nothing here does I/O.
+//!
+//! ```text
+//! cells -> row -> checkpoint -+-> rates ------------------+-> allocation (weights and floors)
+//!                             +-> evidence -> comparison -+-> judgement (the verdict)
+//! ```
+//!
+//! [`Results`] holds the rows that may still change, and keeps their fold up to date. `bet` has the
+//! test that every comparison uses, and `docs/verdicts.md` has the method as a whole.
 
+mod allocation;
 mod bet;
+mod checkpoint;
+mod comparison;
 mod evidence;
+mod judgement;
 mod rates;
 mod results;
-mod weights;
+mod row;
 
+pub(super) use self::checkpoint::Checkpoint;
+pub(super) use self::comparison::{Comparison, Finding};
+pub(super) use self::judgement::Judgement;
 pub(super) use self::results::Results;
-
-/// One arm's part in a row: a slot's views under one period's weights.
-#[derive(Debug, Clone, Copy)]
-struct Outcome {
-    arm: u16,
-    weight: f64,
-    views: f64,
-    conversions: f64,
-}
-
-/// A row's slot and period.
-type RowKey = (u64, u32);

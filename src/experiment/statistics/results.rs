@@ -1,177 +1,167 @@
-//! A replica's copy of the counts, and the statistics that are kept up to date with it.
+//! A replica's copy of the counts that may still change, and the statistics kept up to date with it.
 //!
 //! An update costs by what changed, not by the age of the experiment.
 
 use std::collections::BTreeMap;
-use std::ops::Bound;
+use std::collections::btree_map::Entry;
+use std::ops::Bound::{Excluded, Unbounded};
 
-use super::evidence::Evidence;
-use super::rates::{Rates, Trail};
-use super::weights::weights;
-use super::{Outcome, RowKey};
+use super::checkpoint::{ArmTotals, Checkpoint, Fold, Totals};
+use super::evidence::last_judged;
+use super::row::{ArmCounts, RowKey, empty_row};
 use crate::Error;
-use crate::experiment::definition::calendar::millis;
 use crate::experiment::definition::journal::Journal;
 use crate::experiment::store::{Cell, Counts};
 
+/// The fewest rows from one snapshot to the next.
+const SNAPSHOT_SPACING: u64 = 16;
+
 #[derive(Debug)]
 pub(crate) struct Results {
-    /// Each row's counts, in the order of its period's weights.
-    rows: BTreeMap<RowKey, Box<[Counts]>>,
-    /// By arm id, as far as any row has gone.
-    totals: Vec<Counts>,
-    /// The rates rest on the slots up to `closed`, and the evidence on those up to `judged`.
-    closed: u64,
-    judged: u64,
-    rates: Trail,
-    faded_rates: Option<Trail>,
-    evidence: Evidence,
+    pub(super) checkpoint: Checkpoint,
+    /// The rows after the checkpoint.
+    pub(super) rows: BTreeMap<RowKey, Box<[ArmCounts]>>,
+    totals: ArmTotals,
+    /// The checkpoint's fold, continued through the slots up to `closed`.
+    pub(super) fold: Fold,
+    /// Earlier states of `fold`, oldest first, so that a change to a closed slot redoes few rows.
+    snapshots: Vec<Fold>,
+    pub(super) closed: u64,
+    /// What [`last_judged`] was when the rows were folded.
+    last_judged: u64,
+    now: u64,
 }
 
 impl Results {
     pub fn new(journal: &Journal) -> Self {
+        Self::resume(journal, Checkpoint::default())
+    }
+
+    /// Goes on from `checkpoint`. The next update must bring every cell of a later slot.
+    pub fn resume(journal: &Journal, checkpoint: Checkpoint) -> Self {
         Self {
             rows: BTreeMap::new(),
-            totals: Vec::new(),
-            closed: 0,
-            judged: 0,
-            rates: Trail::new(f64::INFINITY),
-            faded_rates: journal
-                .settings
-                .half_life
-                .map(|time| Trail::new(millis(time) as f64)),
-            evidence: Evidence::default(),
+            totals: checkpoint.totals.clone(),
+            fold: checkpoint.fold.clone(),
+            snapshots: Vec::new(),
+            closed: checkpoint.through,
+            last_judged: last_judged(journal),
+            now: checkpoint.through,
+            checkpoint,
         }
     }
 
-    /// Takes in the new totals of `cells`, and moves to `now`.
+    /// Takes in the new totals of `cells`, and moves to `now`. Settled cells are passed over.
     pub fn update(
         &mut self,
         journal: &Journal,
         cells: &[(Cell, Counts)],
         now: u64,
     ) -> Result<(), Error> {
-        for &(cell, counts) in cells {
-            self.set(journal, cell, counts)?;
+        let closed = journal.calendar.closed(now).max(self.checkpoint.through);
+        // The fold must be redone from the first slot that changed, or that a clock set back reopened.
+        let mut redo_from = closed + 1;
+        let outcome = cells.iter().try_for_each(|&(cell, counts)| {
+            if self.set(journal, cell, counts)? {
+                redo_from = redo_from.min(cell.slot);
+            }
+            Ok(())
+        });
+        if self.last_judged != last_judged(journal) {
+            (self.last_judged, redo_from) = (last_judged(journal), 0);
         }
-        self.advance_rates(journal, now);
-        self.advance_evidence(journal, now);
-        Ok(())
+        if redo_from <= self.closed {
+            self.rewind(redo_from);
+        }
+        (self.closed, self.now) = (closed, now);
+        self.fold_closed_rows(journal);
+        outcome
     }
 
-    fn set(&mut self, journal: &Journal, cell: Cell, mut counts: Counts) -> Result<(), Error> {
+    /// Returns whether the cell changed.
+    fn set(&mut self, journal: &Journal, cell: Cell, mut counts: Counts) -> Result<bool, Error> {
         // A replica that missed the restoring of a backup may have named a period that it lacks.
-        let Some(place) = journal.place(cell) else {
-            return Ok(());
+        let (Some(period), Some(place)) = (journal.period(cell.period), journal.place(cell)) else {
+            return Ok(false);
         };
-        let period = &journal.periods[cell.period as usize];
+        if cell.slot <= self.checkpoint.through {
+            return Ok(false);
+        }
         // A conversion proves its view, even if the replica that counted the view has crashed.
         counts.views = counts.views.max(counts.conversions);
 
-        let key = (cell.slot, cell.period);
-        let blank = || vec![Counts::default(); period.weights.len()].into();
-        let row = self.rows.entry(key).or_insert_with(blank);
-        let old = row[place];
+        let row = self.rows.entry((cell.slot, cell.period));
+        let is_new = matches!(row, Entry::Vacant(_));
+        let old = &mut row.or_insert_with(|| empty_row(period))[place].counts;
         if counts.views < old.views || counts.conversions < old.conversions {
             return Err(Error::StoreReset);
         }
-        row[place] = counts;
-
-        self.totals.resize(journal.arms.len(), Counts::default());
-        let total = &mut self.totals[usize::from(cell.arm)];
-        total.views += counts.views - old.views;
-        total.conversions += counts.conversions - old.conversions;
-        total.late = total.late + counts.late - old.late;
-
-        if (counts.views, counts.conversions) == (old.views, old.conversions) {
-            return Ok(());
-        }
-        if cell.slot <= self.judged {
-            let mut added = vec![Counts::default(); row.len()];
-            added[place] = Counts {
-                conversions: counts.conversions - old.conversions,
-                ..counts
-            };
-            self.evidence
-                .add(journal, cell.slot, &outcomes(journal, key, &added));
-        }
-        for trail in [&mut self.rates].into_iter().chain(&mut self.faded_rates) {
-            trail.rewind(key);
-        }
-        Ok(())
+        self.totals.replace(cell.arm, old, &counts);
+        Ok(std::mem::replace(old, counts) != counts || is_new)
     }
 
-    fn advance_rates(&mut self, journal: &Journal, now: u64) {
-        self.closed = journal.calendar.closed(now);
-        let horizon = journal.calendar.horizon(now);
-        for trail in [&mut self.rates].into_iter().chain(&mut self.faded_rates) {
-            // This undoes something only if the store's clock was set back.
-            trail.rewind((self.closed + 1, 0));
-            let from = trail.last_row().map_or(Bound::Unbounded, Bound::Excluded);
-            for (&key, row) in self
-                .rows
-                .range((from, Bound::Included((self.closed, u32::MAX))))
-            {
-                trail.push(key, &outcomes(journal, key, row));
-                trail.trim(horizon);
+    /// Takes the fold back to before `slot`.
+    fn rewind(&mut self, slot: u64) {
+        let is_before = |fold: &Fold| fold.last_row.is_none_or(|(last, _)| last < slot);
+        self.snapshots.retain(is_before);
+        self.fold = (self.snapshots.last().unwrap_or(&self.checkpoint.fold)).clone();
+    }
+
+    fn fold_closed_rows(&mut self, journal: &Journal) {
+        let from = self.fold.last_row.map_or(Unbounded, Excluded);
+        let rows = self.rows.range((from, Unbounded));
+        for (&key, row) in rows.take_while(|((slot, _), _)| *slot <= self.closed) {
+            self.fold.push(journal, key, row);
+            let rows = self.fold.rows;
+            if rows.is_multiple_of(SNAPSHOT_SPACING) {
+                // A snapshot after an odd multiple of 2ⁿ rows lasts for 2ⁿ⁺¹ more. That keeps one
+                // for each n, and a change d rows back redoes at most about 4d.
+                self.snapshots
+                    .retain(|old| rows - old.rows < 2 << old.rows.trailing_zeros());
+                self.snapshots.push(self.fold.clone());
             }
         }
+        self.fold.evidence.close_cycle(journal, self.closed);
     }
 
-    fn advance_evidence(&mut self, journal: &Journal, now: u64) {
-        let judged = journal.calendar.judged(now);
-        if judged < self.judged {
-            (self.judged, self.evidence) = (0, Evidence::default());
+    /// Moves the closed slots up to `through`, whose counts must be final, into the checkpoint.
+    pub fn settle(&mut self, journal: &Journal, through: u64) {
+        let checkpoint = &mut self.checkpoint;
+        checkpoint.through = through.clamp(checkpoint.through, self.closed);
+        while let Some(first) = self.rows.first_entry()
+            && first.key().0 <= checkpoint.through
+        {
+            let (key, row) = first.remove_entry();
+            checkpoint.fold.push(journal, key, &row);
+            for part in &row {
+                let nothing = Counts::default();
+                checkpoint.totals.replace(part.arm, &nothing, &part.counts);
+            }
         }
-        for (&key, row) in self.rows.range((self.judged + 1, 0)..(judged + 1, 0)) {
-            self.evidence
-                .add(journal, key.0, &outcomes(journal, key, row));
-        }
-        self.judged = judged;
+        self.snapshots.retain(|old| old.rows > checkpoint.fold.rows);
     }
 
-    pub fn totals(&self, arm: u16) -> Counts {
-        self.totals
-            .get(usize::from(arm))
-            .copied()
-            .unwrap_or_default()
+    /// The slots that end at or before this are in the checkpoint.
+    pub fn settled(&self) -> u64 {
+        self.checkpoint.through()
     }
 
-    /// The counts of every cell, by slot.
-    pub fn cells<'a>(&'a self, journal: &'a Journal) -> impl Iterator<Item = (Cell, Counts)> + 'a {
-        self.rows.iter().flat_map(|(&(slot, period), row)| {
-            let arms = journal.periods[period as usize].weights.iter().zip(row);
-            arms.map(move |(&(arm, _), &counts)| (Cell { slot, period, arm }, counts))
-        })
+    pub fn checkpoint(&self) -> &Checkpoint {
+        &self.checkpoint
     }
 
-    /// The rates over all closed slots.
-    pub fn rates(&self) -> Rates {
-        self.rates.at(self.closed)
+    /// The store's time at the last update.
+    pub fn now(&self) -> u64 {
+        self.now
     }
 
-    pub fn evidence(&self) -> &Evidence {
-        &self.evidence
+    /// The arm's totals over all slots, open ones too.
+    pub fn totals(&self, arm: u16) -> Totals {
+        self.totals.get(arm)
     }
 
-    /// The weights for a period of the `active` arms that starts now.
-    pub fn weights(&self, journal: &Journal, active: &[u16]) -> Result<Vec<f64>, Error> {
-        let rates = self
-            .faded_rates
-            .as_ref()
-            .unwrap_or(&self.rates)
-            .at(self.closed);
-        weights(&rates, active, &journal.settings)
+    /// The arm's mean reward over the closed slots, corrected for drift, once it has a view in one.
+    pub fn rate(&self, arm: u16) -> Option<f64> {
+        self.fold.rates.rate(arm)
     }
-}
-
-fn outcomes(journal: &Journal, (_, period): RowKey, row: &[Counts]) -> Vec<Outcome> {
-    let arms = journal.periods[period as usize].weights.iter().zip(row);
-    let outcome = |(&(arm, weight), counts): (&(u16, f64), &Counts)| Outcome {
-        arm,
-        weight,
-        views: counts.views as f64,
-        conversions: counts.conversions as f64,
-    };
-    arms.map(outcome).collect()
 }

@@ -1,13 +1,16 @@
 //! The store for one process, and the plain statement of what every store does.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
-use super::{Batch, Cell, Changes, Counts, Cursor, PAGE, Record, Store, unix_millis};
+use super::contract::Store;
+use super::counts::{Cell, Claimed, Counts};
+use super::messages::{Batch, Changes, Checkpoint, Cursor, Enrollment, PAGE, Record};
 use crate::Error;
 use crate::experiment::mutex::lock;
+use crate::experiment::time::unix_millis;
 
 /// A store in this process's memory, for tests and simulations. Clones share it.
 ///
@@ -28,7 +31,14 @@ use crate::experiment::mutex::lock;
 #[derive(Clone)]
 pub struct MemoryStore {
     clock: Arc<dyn Fn() -> SystemTime + Send + Sync>,
-    experiments: Arc<Mutex<HashMap<String, Stored>>>,
+    contents: Arc<Mutex<Contents>>,
+}
+
+#[derive(Default)]
+struct Contents {
+    experiments: HashMap<String, Stored>,
+    /// The ids of the deleted experiments.
+    deleted: HashSet<u64>,
 }
 
 impl MemoryStore {
@@ -41,21 +51,32 @@ impl MemoryStore {
     pub fn with_clock(clock: impl Fn() -> SystemTime + Send + Sync + 'static) -> Self {
         Self {
             clock: Arc::new(clock),
-            experiments: Arc::default(),
+            contents: Arc::default(),
         }
     }
 
-    /// Runs `step` on an experiment and the time, with the store to itself.
+    /// Runs `step` on an experiment, with the store to itself.
     fn with<T>(
         &self,
         experiment: &str,
         cursor: Cursor,
-        step: impl FnOnce(&mut Stored, u64) -> T,
+        step: impl FnOnce(&mut Stored) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let mut experiments = lock(&self.experiments);
-        let stored = experiments.entry(experiment.to_owned()).or_default();
+        let mut contents = lock(&self.contents);
+        if contents.deleted.contains(&cursor.id) {
+            return Err(Error::Deleted);
+        }
+        if let Some(stored) = contents.experiments.get_mut(experiment) {
+            cursor.check(stored.head)?;
+            return step(stored);
+        }
+        let mut stored = Stored::default();
         cursor.check(stored.head)?;
-        Ok(step(stored, unix_millis((self.clock)())))
+        let result = step(&mut stored);
+        if stored.head.records > 0 {
+            contents.experiments.insert(experiment.to_owned(), stored);
+        }
+        result
     }
 }
 
@@ -73,32 +94,71 @@ impl fmt::Debug for MemoryStore {
 
 impl Store for MemoryStore {
     fn read(&self, experiment: &str, cursor: Cursor) -> Result<Changes, Error> {
-        self.with(experiment, cursor, |stored, now| {
-            let records = stored.records[cursor.records as usize..].iter().take(PAGE);
-            let cells = stored.changed.range(cursor.version + 1..).take(PAGE);
-            let cells = cells.map(|(&version, cell)| (version, *cell, stored.cells[cell].1));
-            Changes::page(
-                now,
-                cursor,
-                stored.head.id,
-                records.cloned().collect(),
-                cells.collect(),
-            )
+        self.with(experiment, cursor, |stored| {
+            Ok(stored.read(cursor, unix_millis((self.clock)())))
         })
     }
 
     fn append(&self, experiment: &str, cursor: Cursor, record: &Record) -> Result<(), Error> {
-        self.with(experiment, cursor, |stored, _| {
+        self.with(experiment, cursor, |stored| {
             if stored.head.records == cursor.records {
                 stored.records.push(record.clone());
                 stored.head.id = cursor.id;
                 stored.head.records += 1;
             }
+            Ok(())
         })
     }
 
     fn apply(&self, experiment: &str, cursor: Cursor, batch: &Batch) -> Result<u64, Error> {
-        self.with(experiment, cursor, |stored, now| stored.apply(batch, now))?
+        self.with(experiment, cursor, |stored| {
+            stored.check_record(cursor, &batch.last_record)?;
+            match stored.receipts.get(&batch.replica) {
+                Some(last) if batch.is_repeat(last.sequence)? => Ok(last.horizon),
+                _ => Ok(stored.apply(batch)),
+            }
+        })
+    }
+
+    fn enroll(
+        &self,
+        experiment: &str,
+        cursor: Cursor,
+        offer: &Enrollment,
+    ) -> Result<Record, Error> {
+        self.with(experiment, cursor, |stored| {
+            stored.check_record(cursor, &offer.last_record)?;
+            if offer.cell.slot <= stored.horizon {
+                return Err(Error::StoreReset);
+            }
+            if (stored.users.get(&offer.user)).is_none_or(|view| offer.replaces(view)) {
+                stored.users.insert(offer.user, offer.view.clone());
+                stored.add_views(offer.cell, 1);
+            }
+            Ok(stored.users[&offer.user].clone())
+        })
+    }
+
+    fn user(&self, experiment: &str, cursor: Cursor, user: u128) -> Result<Option<Record>, Error> {
+        self.with(experiment, cursor, |stored| {
+            Ok(stored.users.get(&user).cloned())
+        })
+    }
+
+    fn list(&self) -> Result<Vec<String>, Error> {
+        Ok(lock(&self.contents).experiments.keys().cloned().collect())
+    }
+
+    fn delete(&self, experiment: &str) -> Result<(), Error> {
+        let mut contents = lock(&self.contents);
+        if let Some(stored) = contents.experiments.remove(experiment) {
+            contents.deleted.insert(stored.head.id);
+        }
+        Ok(())
+    }
+
+    fn location(&self) -> String {
+        format!("{:p}", self.contents)
     }
 }
 
@@ -106,16 +166,18 @@ impl Store for MemoryStore {
 #[derive(Default)]
 struct Stored {
     head: Cursor,
+    horizon: u64,
+    views: u64,
     records: Vec<Record>,
+    checkpoint: Option<Checkpoint>,
     /// Each cell's version and totals.
     cells: HashMap<Cell, (u64, Counts)>,
     /// The cells by version.
     changed: BTreeMap<u64, Cell>,
-    /// By slot and ticket, whether the conversion was late.
-    tickets: BTreeMap<u64, HashMap<u128, bool>>,
+    /// By slot and ticket.
+    tickets: BTreeMap<u64, HashMap<u128, Claimed>>,
     receipts: HashMap<u64, Receipt>,
-    /// The latest slot of which a ticket or receipt has been dropped.
-    forgotten: u64,
+    users: HashMap<u128, Record>,
 }
 
 /// What became of a replica's last batch.
@@ -127,14 +189,42 @@ struct Receipt {
 }
 
 impl Stored {
-    fn apply(&mut self, batch: &Batch, now: u64) -> Result<u64, Error> {
-        if let Some(last) = self.receipts.get(&batch.replica)
-            && batch.is_repeat(last.sequence)?
-        {
-            return Ok(last.horizon);
+    fn check_record(&self, cursor: Cursor, last: &Record) -> Result<(), Error> {
+        let stored = self.records[..cursor.records as usize].last();
+        if stored == Some(last) {
+            Ok(())
+        } else {
+            Err(Error::StoreReset)
         }
+    }
+
+    fn read(&self, cursor: Cursor, now: u64) -> Changes {
+        let checkpoint = self
+            .checkpoint
+            .as_ref()
+            .filter(|_| cursor == Cursor::default());
+        let cursor = checkpoint.map_or(cursor, |checkpoint| checkpoint.cursor);
+        let records = self.records.iter().skip(cursor.records as usize).take(PAGE);
+        let cells = self.changed.range(cursor.version + 1..).take(PAGE);
+        let cells = cells.map(|(&version, cell)| (version, *cell, self.cells[cell].1));
+        Changes {
+            now,
+            checkpoint: checkpoint.cloned(),
+            horizon: self.horizon,
+            views: self.views,
+            ..Changes::page(
+                cursor,
+                self.head.id,
+                records.cloned().collect(),
+                cells.collect(),
+            )
+        }
+    }
+
+    /// Adds a batch that is no repeat.
+    fn apply(&mut self, batch: &Batch) -> u64 {
+        let horizon = self.horizon;
         let receipt = self.receipts.entry(batch.replica).or_default();
-        let horizon = now.saturating_sub(batch.retention).max(self.forgotten);
         *receipt = Receipt {
             sequence: batch.sequence,
             horizon,
@@ -142,43 +232,52 @@ impl Stored {
         };
 
         for &(cell, views) in batch.views.iter().filter(|(cell, _)| cell.slot > horizon) {
-            self.touch(cell).views += views;
+            self.add_views(cell, views);
         }
         for claim in batch
             .claims
             .iter()
             .filter(|claim| claim.cell.slot > horizon)
         {
+            let mut counts = self.counts(claim.cell);
             let tickets = self.tickets.entry(claim.cell.slot).or_default();
-            if let Some((conversions, late)) = claim.change(tickets.get(&claim.ticket).copied()) {
-                tickets.insert(claim.ticket, claim.late);
-                let counts = self.touch(claim.cell);
-                counts.conversions += conversions;
-                counts.late = counts.late.saturating_add_signed(late);
+            let before = tickets.get(&claim.ticket).copied();
+            if let Some(after) = counts.claim(before, claim.claimed, batch.cap) {
+                tickets.insert(claim.ticket, after);
+                self.set(claim.cell, counts);
             }
         }
-        self.forget(horizon);
-        Ok(horizon)
+        if batch.checkpoint.is_some() {
+            self.checkpoint.clone_from(&batch.checkpoint);
+        }
+        if batch.horizon > horizon {
+            self.horizon = batch.horizon;
+            self.tickets = self.tickets.split_off(&(batch.horizon + 1));
+            self.receipts
+                .retain(|_, receipt| receipt.last_slot > batch.horizon);
+        }
+        horizon
     }
 
-    /// Gives `cell` the next version, and returns its totals.
-    fn touch(&mut self, cell: Cell) -> &mut Counts {
-        let (version, counts) = self.cells.entry(cell).or_default();
-        self.changed.remove(version);
+    fn counts(&self, cell: Cell) -> Counts {
+        self.cells
+            .get(&cell)
+            .map_or_else(Counts::default, |&(_, counts)| counts)
+    }
+
+    fn add_views(&mut self, cell: Cell, views: u64) {
+        let mut counts = self.counts(cell);
+        counts.views += views;
+        self.views += views;
+        self.set(cell, counts);
+    }
+
+    /// Gives `cell` new totals and the next version.
+    fn set(&mut self, cell: Cell, counts: Counts) {
         self.head.version += 1;
-        *version = self.head.version;
-        self.changed.insert(*version, cell);
-        counts
-    }
-
-    fn forget(&mut self, horizon: u64) {
-        let tickets = self.tickets.extract_if(..=horizon, |_, _| true);
-        let receipts = self
-            .receipts
-            .extract_if(|_, receipt| receipt.last_slot <= horizon);
-        let slots = tickets
-            .map(|(slot, _)| slot)
-            .chain(receipts.map(|(_, r)| r.last_slot));
-        self.forgotten = slots.fold(self.forgotten, u64::max);
+        if let Some((version, _)) = self.cells.insert(cell, (self.head.version, counts)) {
+            self.changed.remove(&version);
+        }
+        self.changed.insert(self.head.version, cell);
     }
 }

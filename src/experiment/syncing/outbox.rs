@@ -1,132 +1,144 @@
 //! A replica's events on their way to the store, as numbered batches.
 
-use std::collections::VecDeque;
-use std::mem;
-
-use crate::experiment::definition::calendar::MAX_LAG;
+use super::state::State;
 use crate::experiment::definition::journal::Journal;
-use crate::experiment::store::{Batch, Cell, Claim};
+use crate::experiment::definition::ticket::system_random;
+use crate::experiment::serving::conversions::PendingClaim;
+use crate::experiment::serving::request_path::Events;
+use crate::experiment::serving::shard::PendingViews;
+use crate::experiment::store::{Batch, Cell, Claim, Claimed};
 
 /// The most views' cells, and the most claims, in a batch, so that none holds the store for long.
 const BATCH_SIZE: usize = 10_000;
 
-/// A claim that has yet to be checked against the journal.
-pub(crate) struct Pending {
-    pub claim: Claim,
-    /// The name in the ticket, if the replica had not heard of its arm.
-    pub name: Option<Box<str>>,
-}
-
-impl Pending {
-    fn is_stray(&self, journal: &Journal) -> bool {
-        let cell = self.claim.cell;
-        let is_another = |name| journal.arms[usize::from(cell.arm)].name != name;
-        journal.place(cell).is_none() || self.name.as_deref().is_some_and(is_another)
-    }
-}
-
-#[derive(Default)]
-pub(crate) struct Outbox {
+pub(super) struct Outbox {
     replica: u64,
     sequence: u64,
-    /// Events that are in no batch yet.
-    views: Vec<(Cell, u64)>,
-    claims: Vec<Pending>,
-    /// Once sealed, a batch never changes: the store may have applied it without our knowing.
-    batches: VecDeque<Batch>,
-}
-
-/// What became of a batch.
-pub(crate) struct Delivery {
-    /// The claims that no longer wait.
-    pub settled: usize,
-    pub expired_views: u64,
-    pub expired_conversions: u64,
+    /// The events that the store has yet to acknowledge. Batches are taken from the ends.
+    views: Vec<PendingViews>,
+    claims: Vec<PendingClaim>,
+    /// Once made, a batch keeps its events: the store may have applied it without our knowing.
+    pub batch: Option<Batch>,
 }
 
 impl Outbox {
     pub fn new() -> Self {
         Self {
-            replica: rand::random(),
-            ..Self::default()
+            replica: system_random(),
+            sequence: 0,
+            views: Vec::new(),
+            claims: Vec::new(),
+            batch: None,
         }
     }
 
-    pub fn add(&mut self, (views, claims): (Vec<(Cell, u64)>, Vec<Pending>)) {
-        self.views.extend(views);
-        self.claims.extend(claims);
+    /// Starts again as a new replica, with the same events, after the store has lost data.
+    ///
+    /// The store cannot have the unacknowledged batch. A replica reads nothing while it has one,
+    /// so a store that had applied it would also have all that the replica had read and written.
+    pub fn restart(&mut self) {
+        (self.replica, self.sequence, self.batch) = (system_random(), 0, None);
     }
 
-    /// Whether a claim is for a view that `journal` cannot account for.
-    pub fn has_strays(&self, journal: &Journal) -> bool {
-        self.claims.iter().any(|pending| pending.is_stray(journal))
+    /// Takes `events`, when it has no others.
+    pub fn fill(&mut self, events: Events) {
+        (self.views, self.claims) = (events.views, events.claims);
+        (self.claims).sort_unstable_by_key(|claim| std::cmp::Reverse(claim.view.key()));
     }
 
-    /// Puts the events in batches, and returns the number of stray claims. Those are dropped,
-    /// since their period and arm may yet be given to others.
-    pub fn seal(&mut self, journal: &Journal, now: u64) -> usize {
-        let (views, pending) = (mem::take(&mut self.views), mem::take(&mut self.claims));
-        let horizon = journal.calendar.horizon(now);
-        let mut claims: Vec<_> = pending
-            .iter()
-            .filter(|pending| !pending.is_stray(journal))
-            .map(|Pending { claim, .. }| refiled(claim, journal, horizon).unwrap_or(*claim))
-            .collect();
-        claims.sort_unstable_by_key(|claim| claim.ticket);
-        self.push(journal, &views, &claims);
-        pending.len() - claims.len()
+    pub fn is_empty(&self) -> bool {
+        self.views.is_empty() && self.claims.is_empty()
     }
 
-    pub fn next(&self) -> Option<&Batch> {
-        self.batches.front()
+    pub fn claims(&self) -> usize {
+        self.claims.len()
     }
 
-    /// Removes the next batch, which the store has applied with this `horizon`.
-    pub fn acknowledge(&mut self, journal: &Journal, horizon: u64) -> Delivery {
-        let Batch { views, claims, .. } = self.batches.pop_front().unwrap_or_default();
-        let again: Vec<_> = claims
-            .iter()
-            .filter_map(|claim| refiled(claim, journal, horizon))
-            .collect();
-        self.push(journal, &[], &again);
+    /// Whether a fresh read could change what becomes of a claim. Its period may just have been
+    /// started by another replica, or it may have seemed late by a clock that was wrong.
+    pub fn needs_read(&self, state: &State) -> bool {
+        self.claims.iter().any(|claim| {
+            let is_late = claim.claimed.in_window != Some(claim.claimed.at_any_time);
+            claim.view.period > state.journal().current_number() || (is_late && state.time.jumped)
+        })
+    }
+
+    /// Drops the events that must not be stored, when there is no batch. Returns how many views
+    /// and conversions were orphaned, being of periods or arms that the store has lost.
+    pub fn review(&mut self, state: &State) -> (u64, u64) {
+        let (journal, now) = (state.journal(), state.time.clock.time);
+        let mut orphaned = (0, 0);
+        self.views.retain(|views| {
+            let is_known = journal.accounts_for(&views.first, &views.label.name_in_ticket);
+            orphaned.0 += if is_known { 0 } else { views.count };
+            is_known
+        });
+        self.claims.retain_mut(|claim| {
+            if now <= claim.view.time + journal.calendar.window {
+                // The window is open yet, so whatever was sent before now was in time.
+                claim.claimed = Claimed::new(claim.claimed.at_any_time, false);
+            } else if claim.too_old {
+                return false;
+            }
+            let is_known = journal.accounts_for(&claim.view, &claim.name_in_ticket);
+            orphaned.1 += u64::from(!is_known);
+            is_known
+        });
+        orphaned
+    }
+
+    /// Makes the next batch, if there are events for it or the store needs tending.
+    pub fn seal(&mut self, state: &mut State) {
+        let views = &self.views[self.views.len().saturating_sub(BATCH_SIZE)..];
+        let claims = &self.claims[self.claims.len().saturating_sub(BATCH_SIZE)..];
+        // The horizon moves with the last batch, so that it shuts out none of the others.
+        let is_last = views.len() == self.views.len() && claims.len() == self.claims.len();
+        let horizon = state.horizon_due().filter(|_| is_last);
+        let checkpoint = std::mem::take(&mut state.checkpoint_due).then(|| state.checkpoint());
+        if self.is_empty() && horizon.is_none() && checkpoint.is_none() {
+            return;
+        }
+        let journal = state.journal();
+        self.sequence += 1;
+        self.batch = Some(Batch {
+            replica: self.replica,
+            sequence: self.sequence,
+            last_record: state.contents.last_record.clone(),
+            views: views
+                .iter()
+                .map(|views| (views.cell, views.count))
+                .collect(),
+            claims: claims
+                .iter()
+                .rev()
+                .map(|pending| claim(pending, journal))
+                .collect(),
+            cap: journal.settings.stored_cap(),
+            horizon: horizon.unwrap_or(0),
+            checkpoint,
+        });
+    }
+
+    /// Removes the batch, which the store has applied with this `horizon`. Returns how many of its
+    /// views and conversions were too old.
+    pub fn acknowledge(&mut self, horizon: u64) -> (u64, u64) {
+        let Batch { views, claims, .. } = self.batch.take().unwrap_or_default();
+        self.views.truncate(self.views.len() - views.len());
+        self.claims.truncate(self.claims.len() - claims.len());
         let views = views.iter().filter(|(cell, _)| cell.slot <= horizon);
-        let refused = claims.iter().filter(|claim| claim.cell.slot <= horizon);
-        Delivery {
-            settled: claims.len() - again.len(),
-            expired_views: views.map(|(_, views)| views).sum(),
-            expired_conversions: (refused.count() - again.len()) as u64,
-        }
-    }
-
-    fn push(&mut self, journal: &Journal, views: &[(Cell, u64)], claims: &[Claim]) {
-        let (mut views, mut claims) = (views.chunks(BATCH_SIZE), claims.chunks(BATCH_SIZE));
-        while views.len() + claims.len() > 0 {
-            self.sequence += 1;
-            self.batches.push_back(Batch {
-                replica: self.replica,
-                sequence: self.sequence,
-                retention: journal.calendar.retention(),
-                views: views.next().unwrap_or_default().to_vec(),
-                claims: claims.next().unwrap_or_default().to_vec(),
-            });
-        }
+        let claims = claims.iter().filter(|claim| claim.cell.slot <= horizon);
+        (views.map(|(_, views)| views).sum(), claims.count() as u64)
     }
 }
 
-/// An old cookie outlives its slot. If `claim` is late and past the `horizon`, this is the same
-/// claim whole days later, in the last day, so that a day's repeats still count once.
-///
-/// It goes under its arm's first period: each old period would add cells to every new day.
-fn refiled(claim: &Claim, journal: &Journal, horizon: u64) -> Option<Claim> {
-    (claim.late && claim.cell.slot <= horizon).then(|| {
-        let (calendar, arm) = (&journal.calendar, claim.cell.arm);
-        let (now, viewed) = (horizon + calendar.retention(), claim.view_time());
-        let time = now - (now - viewed) % MAX_LAG;
-        let cell = Cell {
-            slot: calendar.slot(time).end,
-            period: journal.arms[usize::from(arm)].first_period,
-            arm,
-        };
-        Claim::new(cell, time, claim.ticket as u64, true)
-    })
+fn claim(PendingClaim { view, claimed, .. }: &PendingClaim, journal: &Journal) -> Claim {
+    Claim {
+        cell: Cell {
+            slot: journal.calendar.slot(view.time).end,
+            period: view.period,
+            arm: view.arm,
+        },
+        ticket: view.key(),
+        claimed: *claimed,
+    }
 }

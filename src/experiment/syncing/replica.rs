@@ -1,217 +1,333 @@
-//! Syncing: sending this replica's events to the store, and reading back everyone's.
+//! The steps of a sync: send this replica's events, read everyone's, and start a period if due.
 
-use std::mem;
-use std::sync::Mutex;
-use std::time::Duration;
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
+use super::contents::{Contents, read_rest, read_whole};
+use super::health::{Health, Monitor};
 use super::outbox::Outbox;
-use super::state::{State, read_all};
+use super::recovery;
+use super::state::State;
 use crate::Error;
-use crate::experiment::definition::journal::Change;
+use crate::experiment::definition::records::ArmChange;
 use crate::experiment::mutex::lock;
-use crate::experiment::serving::desk::Desk;
+use crate::experiment::serving::request_path::RequestPath;
 use crate::experiment::store::{Record, Store};
-
-/// A replica that has not heard from the store for this long reads before it writes.
-const ABSENCE: Duration = Duration::from_secs(10);
-
-/// How syncing is going, from [`Experiment::health`](crate::experiment::Experiment::health).
-#[derive(Debug, Clone, Default)]
-#[non_exhaustive]
-pub struct Health {
-    /// The time since this replica last heard from the store.
-    pub staleness: Duration,
-    /// How many syncs in a row have failed.
-    pub failed_syncs: u64,
-    /// Why the last sync failed, if it did.
-    pub error: Option<Error>,
-    /// The conversions that wait for the store, out of
-    /// [`MAX_UNSYNCED_CONVERSIONS`](crate::experiment::MAX_UNSYNCED_CONVERSIONS).
-    pub unsynced_conversions: usize,
-    /// The views and conversions that were too old for the store, since the experiment was opened.
-    pub expired_events: u64,
-}
 
 /// The sending side. Its lock is held for a whole sync, so that batches go out in order.
 struct Sender {
     outbox: Outbox,
-    /// Expired views and conversions that no caller has been told of.
-    expired: (u64, u64),
-    /// Set for good once the store has lost data, since it may later grow to look whole again.
-    reset: bool,
+    /// Whether the last attempt to send a batch failed.
+    is_retry: bool,
+    /// Set from when the store is found to have lost data until the replica has rejoined.
+    must_rejoin: bool,
+    /// The changes of arms that the store lost, and that have yet to be made again.
+    lost_changes: VecDeque<ArmChange>,
 }
 
 pub(crate) struct Replica {
     pub name: String,
-    pub desk: Desk,
+    pub requests: RequestPath,
     /// Never locked across I/O, so that a report does not wait for the store.
     pub state: Mutex<State>,
-    store: Box<dyn Store>,
+    pub store: Box<dyn Store>,
     sender: Mutex<Sender>,
-    health: Mutex<Health>,
+    monitor: Mutex<Monitor>,
+    /// When a read last brought anything new.
+    last_news: Mutex<Instant>,
 }
 
 impl Replica {
     pub fn new(name: String, store: Box<dyn Store>, state: State, seed: Option<u64>) -> Self {
         Self {
             name,
-            desk: Desk::new(&state.journal, state.clock, seed),
+            requests: RequestPath::new(state.routing(Arc::default()), seed),
             state: Mutex::new(state),
             store,
             sender: Mutex::new(Sender {
                 outbox: Outbox::new(),
-                expired: (0, 0),
-                reset: false,
+                is_retry: false,
+                must_rejoin: false,
+                lost_changes: VecDeque::new(),
             }),
-            health: Mutex::default(),
+            monitor: Mutex::default(),
+            last_news: Mutex::new(Instant::now()),
         }
     }
 
-    /// Syncs, and also fails if any events have expired since a caller was last told.
+    /// Does what a sync would after its read, for a replica that has only just read the store.
+    pub fn start(&self) -> Result<(), Error> {
+        self.with_store(|sender| self.tend(sender))
+    }
+
+    /// Syncs. The outcome also goes to the log and the health.
     pub fn sync(&self) -> Result<(), Error> {
-        self.exchange()?;
-        match mem::take(&mut lock(&self.sender).expired) {
-            (0, 0) => Ok(()),
-            (views, conversions) => Err(Error::EventsExpired { views, conversions }),
-        }
+        self.monitored(|sender| {
+            self.flush(sender)?;
+            self.read(sender)?;
+            self.tend(sender)
+        })
     }
 
-    /// Sends, reads, and starts a period if one is due. The outcome goes to the log and the health.
-    pub fn exchange(&self) -> Result<(), Error> {
+    /// The last sync, which has no use for a read unless it has nothing to write.
+    pub fn last_sync(&self) -> Result<(), Error> {
+        self.monitored(|sender| {
+            if !self.flush(sender)? {
+                self.read(sender)?;
+            }
+            self.restore_arms(sender)
+        })
+    }
+
+    /// Fails if any events have expired or been lost since a caller was last told.
+    pub fn tell_caller(&self) -> Result<(), Error> {
+        lock(&self.monitor).tell_caller()
+    }
+
+    /// Syncs, and then makes the change that `change` gives for the state at that time, if any.
+    pub fn change_arms(&self, change: impl Fn(&State) -> Option<ArmChange>) -> Result<(), Error> {
         self.with_store(|sender| {
-            let health = self.health();
-            if health.failed_syncs > 0 || health.staleness > ABSENCE {
-                // A backup may have been restored meanwhile, and only a read is sure to notice.
-                self.read()?;
+            self.flush(sender)?;
+            self.read(sender)?;
+            self.restore_arms(sender)?;
+            loop {
+                let change = change(&lock(&self.state));
+                if change.map_or(Ok(true), |change| self.propose(sender, change))? {
+                    return Ok(());
+                }
             }
-            // While the store is down, new events stay in the desk, which bounds them.
-            self.send(sender)?;
-            self.seal(sender)?;
-            self.send(sender)?;
-            self.read()?;
-            if lock(&self.state).period_is_over() {
-                self.propose(Change::None)?;
-            }
-            Ok(())
-        })
-        .inspect(|()| self.note_success())
-        .inspect_err(|error| self.note_failure(error))
-    }
-
-    pub fn change_arms(&self, change: &Change) -> Result<(), Error> {
-        self.with_store(|_| {
-            self.read()?;
-            while !self.propose(change.clone())? {}
-            Ok(())
         })
     }
 
-    fn with_store(&self, work: impl FnOnce(&mut Sender) -> Result<(), Error>) -> Result<(), Error> {
-        let mut sender = lock(&self.sender);
-        let result = if sender.reset {
-            Err(Error::StoreReset)
-        } else {
-            work(&mut sender)
-        };
-        sender.reset = matches!(result, Err(Error::StoreReset));
+    /// Every record and cell of the experiment, from the store.
+    pub fn read_archive(&self) -> Result<Contents, Error> {
+        let id = lock(&self.state).contents.cursor.id;
+        Contents::new(&read_whole(&*self.store, &self.name, id)?)
+    }
+
+    fn monitored(&self, work: impl Fn(&mut Sender) -> Result<(), Error>) -> Result<(), Error> {
+        self.requests.check_process()?;
+        let result = self.with_store(work);
+        self.note_sync(&result);
         result
     }
 
-    fn seal(&self, sender: &mut Sender) -> Result<(), Error> {
-        sender.outbox.add(self.desk.take_events());
-        self.note_expired(sender, self.desk.take_expired_views(), 0);
-        if sender.outbox.has_strays(&lock(&self.state).journal) {
-            // Usually another replica has just started a period.
-            self.read()?;
+    pub fn note_sync(&self, result: &Result<(), Error>) {
+        lock(&self.monitor).note_sync(&self.name, result);
+    }
+
+    pub fn note_partial_history(&self, error: Error) {
+        lock(&self.monitor).post(&self.name, error);
+    }
+
+    /// Runs `work`. If it finds that the store has lost data, the replica rejoins and runs it again.
+    fn with_store(&self, work: impl Fn(&mut Sender) -> Result<(), Error>) -> Result<(), Error> {
+        if let Err(error @ (Error::Forked | Error::Deleted)) = self.requests.check_storable() {
+            return Err(error);
         }
-        let strays = {
-            let state = lock(&self.state);
-            sender.outbox.seal(&state.journal, state.clock.store_time)
+        let sender = &mut *lock(&self.sender);
+        let mut attempt = || {
+            let result = self.rejoin(sender).and_then(|()| work(sender));
+            sender.must_rejoin |= result == Err(Error::StoreReset);
+            result
         };
-        if strays > 0 {
-            self.desk.release(strays);
-            let name = &self.name;
-            log::warn!(
-                "experiment {name:?}: {strays} conversions are of views that the store has lost"
-            );
+        let result = match attempt() {
+            Err(Error::StoreReset) => attempt(),
+            result => result,
+        };
+        match &result {
+            Ok(()) => self.requests.refusal.store(None),
+            // An outage says nothing either way, and the other errors are a caller's.
+            Err(
+                error @ (Error::Deleted | Error::StoreFormat { .. } | Error::SettingsDiffer { .. }),
+            ) => self.requests.refusal.store(Some(Arc::new(error.clone()))),
+            Err(_) => {}
         }
+        result
+    }
+
+    fn rejoin(&self, sender: &mut Sender) -> Result<(), Error> {
+        if !sender.must_rejoin {
+            return Ok(());
+        }
+        let (id, definition) = {
+            let contents = &lock(&self.state).contents;
+            (contents.cursor.id, contents.definition.clone())
+        };
+        let new = recovery::reload(&*self.store, &self.name, id, &definition)?;
+        let mut state = lock(&self.state);
+        recovery::check_compatible(state.journal(), new.journal())?;
+        let losses = recovery::losses(&state.contents, &new.contents);
+        let mut lost_changes = recovery::lost_changes(state.journal(), new.journal());
+        lost_changes.append(&mut sender.lost_changes);
+        *state = new;
+        drop(state);
+        sender.outbox.restart();
+        (sender.must_rejoin, sender.lost_changes) = (false, lost_changes);
+        lock(&self.monitor).note_lost(&self.name, losses);
         Ok(())
     }
 
-    fn send(&self, sender: &mut Sender) -> Result<(), Error> {
-        let cursor = lock(&self.state).cursor;
-        while let Some(batch) = sender.outbox.next() {
-            let horizon = self.store.apply(&self.name, cursor, batch)?;
-            let sent = sender
-                .outbox
-                .acknowledge(&lock(&self.state).journal, horizon);
-            self.desk.release(sent.settled);
-            self.note_expired(sender, sent.expired_views, sent.expired_conversions);
-        }
-        Ok(())
+    /// Stores every event so far, and returns whether that took a write.
+    fn flush(&self, sender: &mut Sender) -> Result<bool, Error> {
+        // While the store is down, new events stay in the request path, which bounds them.
+        let has_backlog = !sender.outbox.is_empty() || sender.outbox.batch.is_some();
+        let wrote = has_backlog && self.deliver(sender)?;
+        let events = self.requests.take_events();
+        lock(&self.monitor).note_expired(&self.name, (events.dropped_views, 0));
+        sender.outbox.fill(events);
+        Ok(self.deliver(sender)? || wrote)
     }
 
-    /// Catches up with the store, and returns the new records.
-    fn read(&self) -> Result<Vec<Record>, Error> {
-        let (cursor, last) = lock(&self.state).bookmark();
-        let (mut changes, clock) = read_all(&*self.store, &self.name, cursor)?;
-        if last.is_some_and(|last| changes.records.is_empty() || changes.records.remove(0) != last)
-        {
-            return Err(Error::StoreReset);
+    /// Empties the outbox, and returns whether that took a write.
+    fn deliver(&self, sender: &mut Sender) -> Result<bool, Error> {
+        let mut wrote = self.send_batch(sender)?;
+        if sender.outbox.needs_read(&lock(&self.state)) {
+            self.read(sender)?;
+        }
+        let orphaned = sender.outbox.review(&lock(&self.state));
+        if orphaned != (0, 0) {
+            lock(&self.monitor).note_lost(&self.name, orphaned);
+        }
+        loop {
+            sender.outbox.seal(&mut lock(&self.state));
+            wrote |= self.send_batch(sender)?;
+            lock(&self.requests.conversions).set_in_flight(sender.outbox.claims());
+            if sender.outbox.is_empty() {
+                return Ok(wrote);
+            }
+        }
+    }
+
+    /// Sends the batch that waits, and returns whether there was one.
+    fn send_batch(&self, sender: &mut Sender) -> Result<bool, Error> {
+        let Some(batch) = &mut sender.outbox.batch else {
+            return Ok(false);
+        };
+        let state = lock(&self.state);
+        let cursor = state.contents.cursor;
+        if std::mem::replace(&mut sender.is_retry, true) {
+            // A store that is full makes room only when the horizon moves.
+            batch.horizon = batch.horizon.max(state.horizon_due().unwrap_or(0));
+        }
+        drop(state);
+        let horizon = self.store.apply(&self.name, cursor, batch)?;
+        sender.is_retry = false;
+        let expired = sender.outbox.acknowledge(horizon);
+        lock(&self.monitor).note_expired(&self.name, expired);
+        Ok(true)
+    }
+
+    /// Catches up with the store, and returns the first record that was new.
+    fn read(&self, sender: &Sender) -> Result<Option<Record>, Error> {
+        let (store, name) = (&*self.store, &self.name);
+        let (cursor, bookmark) = {
+            let contents = &lock(&self.state).contents;
+            (contents.cursor, contents.bookmark())
+        };
+        let changes = read_rest(store, name, store.read(name, bookmark)?)?;
+        let mut state = lock(&self.state);
+        if state.can_take(&changes) {
+            state.update(&changes)?;
+        } else {
+            state.contents.check_last_record(&changes)?;
+            drop(state);
+            let replayed = State::replay(&read_whole(store, name, cursor.id)?)?;
+            cursor.check(replayed.contents.cursor)?;
+            state = lock(&self.state);
+            *state = replayed;
+        }
+        if changes.next != cursor {
+            *lock(&self.last_news) = Instant::now();
+        }
+        // Requests keep the old arms until the store has them again.
+        if sender.lost_changes.is_empty() {
+            self.publish(&state);
+        }
+        Ok(changes
+            .records
+            .into_iter()
+            .nth((cursor.records - bookmark.records) as usize))
+    }
+
+    fn publish(&self, state: &State) {
+        let names = Arc::clone(&self.requests.routing.load().names);
+        self.requests.publish(state.routing(names));
+    }
+
+    /// Makes the writes that all replicas share: a period, the horizon and a checkpoint, when due.
+    fn tend(&self, sender: &mut Sender) -> Result<(), Error> {
+        self.restore_arms(sender)?;
+        let is_due = lock(&self.state).period_due();
+        if is_due {
+            self.propose(sender, ArmChange::None)?;
         }
         let mut state = lock(&self.state);
-        state.update(&changes, clock)?;
-        self.desk.publish(&state.journal, clock);
-        Ok(changes.records)
+        if state.checkpoint_due || state.horizon_due().is_some() {
+            sender.outbox.seal(&mut state);
+            drop(state);
+            self.send_batch(sender)?;
+            self.read(sender)?;
+        }
+        Ok(())
+    }
+
+    fn restore_arms(&self, sender: &mut Sender) -> Result<(), Error> {
+        while let Some(change) = sender.lost_changes.front().cloned() {
+            // Another replica may have made the change already.
+            let is_needed = lock(&self.state).journal().active_after(&change).is_ok();
+            if !is_needed || self.propose(sender, change)? {
+                sender.lost_changes.pop_front();
+            }
+            if sender.lost_changes.is_empty() {
+                self.publish(&lock(&self.state));
+            }
+        }
+        Ok(())
     }
 
     /// Offers the next period, and returns whether it was taken rather than another replica's.
-    fn propose(&self, change: Change) -> Result<bool, Error> {
+    fn propose(&self, sender: &Sender, change: ArmChange) -> Result<bool, Error> {
         let (cursor, record) = {
             let state = lock(&self.state);
-            (state.cursor, state.next_period(change)?)
+            (state.contents.cursor, state.next_period(change)?)
         };
         self.store.append(&self.name, cursor, &record)?;
-        Ok(*self.read()?.first().ok_or(Error::StoreReset)? == record)
+        let was_taken = self.read(sender)?.ok_or(Error::StoreReset)? == record;
+        let mut state = lock(&self.state);
+        let number = cursor.records as usize;
+        state.checkpoint_due |= was_taken && number.is_multiple_of(state.checkpoint_periods());
+        Ok(was_taken)
+    }
+
+    /// For how long no replica has stored anything, as far as this one has heard.
+    pub fn quiet_for(&self) -> Duration {
+        lock(&self.last_news).elapsed()
     }
 
     pub fn health(&self) -> Health {
-        let health = lock(&self.health).clone();
+        let staleness = self.requests.routing.load().clock.seen.elapsed();
+        if let Err(error) = self.requests.check_process() {
+            return Health {
+                error: Some(error),
+                staleness,
+                ..Health::default()
+            };
+        }
+        let (unsynced_conversions, refused) = {
+            let conversions = lock(&self.requests.conversions);
+            (conversions.len(), conversions.refused)
+        };
+        let mut monitor = lock(&self.monitor);
+        monitor.note_refused(&self.name, refused);
+        let health = monitor.check();
         Health {
-            staleness: lock(&self.state).clock.seen.elapsed(),
-            unsynced_conversions: self.desk.unsynced_conversions(),
+            error: self.requests.check_storable().err().or(health.error),
+            staleness,
+            unsynced_conversions,
+            unusable_tickets: self.requests.unusable_tickets(),
             ..health
-        }
-    }
-
-    fn note_success(&self) {
-        let mut health = lock(&self.health);
-        if health.error.take().is_some() {
-            log::info!("experiment {:?} is syncing again", self.name);
-        }
-        health.failed_syncs = 0;
-    }
-
-    pub fn note_failure(&self, error: &Error) {
-        let mut health = lock(&self.health);
-        health.failed_syncs += 1;
-        // A long outage would otherwise log the same line each second.
-        if health.failed_syncs.is_power_of_two() || health.error.as_ref() != Some(error) {
-            let (name, failures) = (&self.name, health.failed_syncs);
-            log::warn!("experiment {name:?} failed to sync ({failures} in a row): {error}");
-        }
-        health.error = Some(error.clone());
-    }
-
-    fn note_expired(&self, sender: &mut Sender, views: u64, conversions: u64) {
-        if views + conversions > 0 {
-            log::error!(
-                "experiment {:?}: {}",
-                self.name,
-                Error::EventsExpired { views, conversions }
-            );
-            sender.expired = (sender.expired.0 + views, sender.expired.1 + conversions);
-            lock(&self.health).expired_events += views + conversions;
         }
     }
 }

@@ -1,106 +1,204 @@
-//! All that a replica has read from the store.
+//! All that a replica knows of its experiment, and the checkpoints that let another start from it.
 
-use std::time::Instant;
+use std::sync::Arc;
 
+use serde::Serialize;
+use siphasher::sip::SipHasher13;
+
+use super::contents::{Contents, read_rest, read_whole};
+use super::timekeeper::Timekeeper;
 use crate::Error;
-use crate::experiment::definition::journal::{Change, Entry, Journal, encode};
-use crate::experiment::serving::desk::Clock;
-use crate::experiment::statistics::Results;
-use crate::experiment::store::{Changes, Cursor, Record, Store};
+use crate::experiment::definition::journal::Journal;
+use crate::experiment::definition::records::{ArmChange, PeriodRecord, encode};
+use crate::experiment::serving::routing::Routing;
+use crate::experiment::statistics::{self, Results};
+use crate::experiment::store::{Changes, Checkpoint, Cursor, Record, Store};
 
-/// Reads everything after `cursor`, however many pages it takes.
-pub(crate) fn read_all(
-    store: &dyn Store,
-    name: &str,
-    cursor: Cursor,
-) -> Result<(Changes, Clock), Error> {
-    let mut all = store.read(name, cursor)?;
-    while all.more {
-        let page = store.read(name, all.next)?;
-        all.records.extend(page.records);
-        all.cells.extend(page.cells);
-        (all.now, all.next, all.more) = (page.now, page.next, page.more);
-    }
-    let clock = Clock {
-        store_time: all.now,
-        seen: Instant::now(),
-    };
-    Ok((all, clock))
-}
+/// Changes with the fields of [`Contents`] or of the statistics. A checkpoint of any other version
+/// is passed over, and the state is worked out from the records and counts instead.
+const CHECKPOINT_VERSION: [u8; 2] = [1, statistics::Checkpoint::VERSION];
+
+/// The least number of periods from one checkpoint to the next.
+const CHECKPOINT_PERIODS: usize = 8;
 
 #[derive(Debug)]
 pub(crate) struct State {
-    pub cursor: Cursor,
-    pub clock: Clock,
-    pub journal: Journal,
+    pub contents: Contents,
     pub results: Results,
-    /// The last record, unless it is the first, which the cursor's id stands for.
-    last: Option<Record>,
+    pub time: Timekeeper,
+    /// Whether this replica should store a checkpoint at its next chance.
+    pub checkpoint_due: bool,
 }
 
 impl State {
-    /// From everything that the store holds of an experiment.
-    pub fn new(changes: &Changes, clock: Clock) -> Result<Self, Error> {
-        let (first, rest) = changes.records.split_first().ok_or(Error::StoreReset)?;
-        let journal = Journal::new(first)?;
-        let results = Results::new(&journal);
+    /// Reads the experiment called `name`, or else returns the store's time.
+    pub fn load(store: &dyn Store, name: &str) -> Result<Result<Self, u64>, Error> {
+        let first = store.read(name, Cursor::default())?;
+        if first.next.records == 0 {
+            return Ok(Err(first.now));
+        }
+        Self::from_first_page(store, name, first).map(Ok)
+    }
+
+    /// Creates the experiment. If another replica got there first, its definition stands.
+    pub fn create(
+        store: &dyn Store,
+        name: &str,
+        id: u64,
+        definition: &Record,
+    ) -> Result<Self, Error> {
+        Self::from_first_page(store, name, store.create(name, id, definition)?)
+    }
+
+    fn from_first_page(store: &dyn Store, name: &str, first: Changes) -> Result<Self, Error> {
+        let changes = read_rest(store, name, first)?;
+        match &changes.checkpoint {
+            None => Self::replay(&changes),
+            Some(checkpoint) => match Self::resume(checkpoint, &changes) {
+                Some(state) => Ok(state),
+                None => Self::replay(&read_whole(store, name, changes.next.id)?),
+            },
+        }
+    }
+
+    /// From every record and cell of the experiment.
+    pub fn replay(changes: &Changes) -> Result<Self, Error> {
+        let contents = Contents::new(changes)?;
+        let results = Results::new(&contents.journal);
+        Self::new(contents, results, changes)
+    }
+
+    /// From a checkpoint and the changes since, unless the checkpoint will not do.
+    fn resume(checkpoint: &Checkpoint, changes: &Changes) -> Option<Self> {
+        let (body, sum) = checkpoint.state.0.split_last_chunk()?;
+        let fields = body
+            .strip_prefix(&CHECKPOINT_VERSION)
+            .filter(|_| *sum == checksum(body))?;
+        let (mut contents, settled): (Contents, _) = postcard::from_bytes(fields).ok()?;
+        let results = Results::resume(&contents.journal, settled);
+        if !can_take(&contents.journal, &results, changes) {
+            return None;
+        }
+        contents.update(changes).ok()?;
+        Self::new(contents, results, changes).ok()
+    }
+
+    fn new(contents: Contents, results: Results, changes: &Changes) -> Result<Self, Error> {
+        let cells: Vec<_> = contents
+            .cells
+            .iter()
+            .map(|(&cell, &counts)| (cell, counts))
+            .collect();
         let mut state = Self {
-            cursor: Cursor::default(),
-            clock,
-            journal,
+            time: Timekeeper::new(&contents, changes.now),
+            contents,
             results,
-            last: None,
+            checkpoint_due: false,
         };
-        state.absorb(rest, changes, clock)?;
+        (state.results).update(&state.contents.journal, &cells, state.time.clock.time)?;
+        state.settle();
+        state.checkpoint_due = changes.records.len() > 2 * state.checkpoint_periods();
         Ok(state)
     }
 
-    pub fn update(&mut self, changes: &Changes, clock: Clock) -> Result<(), Error> {
-        self.absorb(&changes.records, changes, clock)
+    pub fn journal(&self) -> &Journal {
+        &self.contents.journal
     }
 
-    /// Where to read from, and the record that must come first. It is read again because a
-    /// restored store can have grown as many records as it lost, but different ones.
-    pub fn bookmark(&self) -> (Cursor, Option<Record>) {
-        let records = self.cursor.records - u64::from(self.last.is_some());
-        (
-            Cursor {
-                records,
-                ..self.cursor
-            },
-            self.last.clone(),
-        )
+    /// Whether [`update`](Self::update) can take `changes`. If not, it takes a replay.
+    pub fn can_take(&self, changes: &Changes) -> bool {
+        can_take(self.journal(), &self.results, changes)
     }
 
-    fn absorb(&mut self, records: &[Record], changes: &Changes, clock: Clock) -> Result<(), Error> {
-        for record in records {
-            self.journal.push(record)?;
-            // If the next record is refused, the next read starts from it.
-            self.cursor.records += 1;
-            self.last = Some(record.clone());
-        }
-        self.results
-            .update(&self.journal, &changes.cells, changes.now)?;
-        (self.cursor, self.clock) = (changes.next, clock);
+    /// Takes in a read from the bookmark.
+    pub fn update(&mut self, changes: &Changes) -> Result<(), Error> {
+        self.contents.update(changes)?;
+        self.time.read(&self.contents, changes.now);
+        (self.results).update(&self.contents.journal, &changes.cells, self.time.clock.time)?;
+        self.settle();
         Ok(())
     }
 
-    pub fn period_is_over(&self) -> bool {
-        !self
-            .journal
+    /// Folds the counts that are final into the statistics, and frees them.
+    fn settle(&mut self) {
+        let before = self.results.settled();
+        if self.contents.horizon > before {
+            self.results
+                .settle(&self.contents.journal, self.contents.horizon);
+        }
+        if self.results.settled() > before {
+            self.contents.drop_through(self.results.settled());
+        }
+    }
+
+    /// More for a larger checkpoint, so that writing them costs the same for each period.
+    pub fn checkpoint_periods(&self) -> usize {
+        CHECKPOINT_PERIODS
+            .max(self.contents.cells.len() / 100)
+            .next_power_of_two()
+    }
+
+    pub fn checkpoint(&self) -> Checkpoint {
+        fn bytes(fields: &impl Serialize) -> Vec<u8> {
+            postcard::to_extend(fields, CHECKPOINT_VERSION.to_vec())
+                .expect("plain data always encodes")
+        }
+        let mut state = bytes(&(&self.contents, self.results.checkpoint()));
+        state.extend(checksum(&state));
+        Checkpoint {
+            cursor: self.contents.bookmark(),
+            state: Record(state),
+        }
+    }
+
+    /// Where the horizon should move to, if that would settle any counts.
+    pub fn horizon_due(&self) -> Option<u64> {
+        let horizon = self
+            .journal()
             .calendar
-            .same_period(self.journal.current().start, self.clock.store_time)
+            .horizon(self.time.confirmed(&self.contents));
+        (self.contents.first_open_slot()? <= horizon).then_some(horizon)
+    }
+
+    /// Whether it is time for a new period. An experiment with no recent views needs none.
+    pub fn period_due(&self) -> bool {
+        let (journal, now) = (self.journal(), self.time.clock.time);
+        let start = journal.current().start;
+        let is_running = journal.finished.is_none() && self.contents.first_open_slot().is_some();
+        let is_over = journal.calendar.slot(start) != journal.calendar.slot(now);
+        let is_early = now < start && journal.finished.is_none();
+        self.time.unrecorded_step > 0 || is_early || (is_running && is_over)
     }
 
     /// The record of a period that starts now, with `change`.
-    pub fn next_period(&self, change: Change) -> Result<Record, Error> {
-        let weights = self
+    pub fn next_period(&self, change: ArmChange) -> Result<Record, Error> {
+        let (journal, start) = (self.journal(), self.time.clock.time);
+        let allocation = self
             .results
-            .weights(&self.journal, &self.journal.active_after(&change)?)?;
-        Ok(encode(&Entry {
-            start: self.clock.store_time,
+            .allocate(journal, &journal.active_after(&change)?, start)?;
+        Ok(encode(&PeriodRecord {
+            start,
             change,
-            weights,
+            weights: allocation.weights,
+            floors: Some(allocation.floors),
+            clock_step: self.time.unrecorded_step,
         }))
     }
+
+    /// `names` are those of the last routing.
+    pub fn routing(&self, names: Arc<[String]>) -> Routing {
+        let read = (self.contents.cursor, &self.contents.last_record);
+        Routing::new(self.journal(), self.time.clock, read, names)
+    }
+}
+
+/// A replica that was out of touch for over a day brings recent views of a period that the others
+/// have dropped. A settled cell changes only if the store has lost data.
+fn can_take(journal: &Journal, results: &Results, changes: &Changes) -> bool {
+    let mut cells = changes.cells.iter();
+    cells.all(|(cell, _)| cell.slot > results.settled() && !journal.has_dropped(cell.period))
+}
+
+fn checksum(bytes: &[u8]) -> [u8; 8] {
+    SipHasher13::new().hash(bytes).to_le_bytes()
 }

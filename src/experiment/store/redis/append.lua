@@ -1,5 +1,10 @@
 -- Argument after the cursor: the record.
 
+local refusal = check_permissions() or load()
+if refusal then
+  return refusal
+end
+
 if stored.records == cursor.records then
   redis.call('RPUSH', records, ARGV[4])
   stored.id = cursor.id

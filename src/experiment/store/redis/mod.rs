@@ -1,55 +1,30 @@
 //! The store for many machines. Each operation is one Lua script, which Redis runs atomically.
 
-mod link;
+mod connections;
+mod scripts;
+#[cfg(feature = "redis-tls")]
+mod tls;
 
-use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::Arc;
 
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use redis::{
-    Client, Connection, ErrorKind, FromRedisValue, RedisError, RedisResult, Script,
-    ScriptInvocation,
-};
+use redis::{Client, ConnectionLike, ErrorKind, FromRedisValue, RedisError, RedisResult};
 
-use self::link::{Link, TIMEOUT};
-use super::{Batch, Cell, Changes, Counts, Cursor, PAGE, Record, Store};
+use self::connections::{Connect, Connections, connect_with};
+use self::scripts::{Call, FORMAT, NAME_PATTERN};
+#[cfg(feature = "redis-tls")]
+pub use self::tls::Certificates;
+use super::breaker::TIMEOUT;
+use super::contract::Store;
+use super::messages::{Batch, Changes, Cursor, Enrollment, Record};
 use crate::Error;
-use crate::experiment::mutex::lock;
 
-/// As in `prelude.lua`, which says what the keys hold.
-const FORMAT: u8 = 1;
-const KEYS: [&str; 7] = [
-    "head", "records", "counts", "changed", "tickets", "receipts", "replicas",
-];
-
-/// With a `#!lua` line, a Redis that is out of memory or read-only refuses a script that writes
-/// before it starts.
-macro_rules! script {
-    ($flags:literal, $($body:literal),+) => {
-        LazyLock::new(|| {
-            Script::new(concat!(
-                "#!lua",
-                $flags,
-                "\n",
-                include_str!("prelude.lua"),
-                $(include_str!($body)),+
-            ))
-        })
-    };
-}
-
-static READ: LazyLock<Script> = script!(" flags=no-writes", "read.lua");
-static APPEND: LazyLock<Script> = script!("", "append.lua");
-static APPLY: LazyLock<Script> = script!("", "expiry.lua", "apply.lua");
-static FORGET: LazyLock<Script> = script!(" flags=allow-oom", "expiry.lua", "forget.lua");
-
-/// A store in Redis 7 or later, or Valkey, for any number of machines. Clones take turns on one
-/// connection.
+/// A store in Redis 7 or later, or Valkey, for any number of machines. Clones share up to eight
+/// connections.
 ///
 /// For acknowledged events to survive a crash of the server, it needs `appendonly yes`,
 /// `appendfsync always` and `maxmemory-policy noeviction`. Connecting, sending and receiving each
-/// time out after five seconds, and the next call connects again.
+/// time out after five seconds. Later calls then fail at once, until the server answers again.
 ///
 /// # Examples
 ///
@@ -62,8 +37,8 @@ static FORGET: LazyLock<Script> = script!(" flags=allow-oom", "expiry.lua", "for
 /// ```
 #[derive(Clone)]
 pub struct RedisStore {
-    client: Client,
-    link: Arc<Mutex<Link>>,
+    address: String,
+    connections: Arc<Connections>,
 }
 
 impl RedisStore {
@@ -71,53 +46,95 @@ impl RedisStore {
     /// `redis+unix:///path`.
     ///
     /// With the `redis-tls` feature, `rediss://` connects over TLS. It trusts the system's
-    /// certificates, or those in the file that `SSL_CERT_FILE` names.
+    /// certificates, or those in the file that `SSL_CERT_FILE` names; `open_tls` takes others.
     ///
     /// # Errors
     ///
     /// [`Error::Store`] if the URL is invalid, or the server cannot be reached or refuses the
     /// password. The message never holds the password.
     pub fn open(url: impl AsRef<str>) -> Result<Self, Error> {
-        let client = Client::open(url.as_ref()).map_err(|error| {
-            let hint = if cfg!(feature = "redis-tls") {
-                ""
-            } else {
-                " (TLS needs the `redis-tls` feature)"
-            };
-            Error::store(format!("the Redis URL cannot be used: {error}{hint}"))
-        })?;
-        #[cfg(feature = "redis-tls")]
-        if matches!(
-            client.get_connection_info().addr(),
-            redis::ConnectionAddr::TcpTls { .. }
-        ) {
-            // rustls panics if a program links two providers and picks none. Its own pick stands.
-            let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+        match without_tls(url.as_ref()) {
+            None => Self::with_client(client(url.as_ref())?),
+            #[cfg(feature = "redis-tls")]
+            Some(_) => Self::open_tls(url, &Certificates::default()),
+            #[cfg(not(feature = "redis-tls"))]
+            Some(_) => Err(Error::store(
+                "a `rediss://` URL needs the `redis-tls` feature",
+            )),
         }
+    }
+
+    /// Connects to a `rediss://` URL with certificates of your own.
+    ///
+    /// It uses the provider of cryptography that the program has installed for rustls, if any, and
+    /// otherwise one of its own, which it does not install.
+    ///
+    /// # Errors
+    ///
+    /// As for [`open`](Self::open), and [`Error::Store`] for a certificate that cannot be used.
+    ///
+    /// # Examples
+    ///
+    /// ```no_run
+    /// use std::fs::read;
+    ///
+    /// use multiarm::experiment::store::{Certificates, RedisStore};
+    ///
+    /// let certificates = Certificates::default()
+    ///     .trust(read("ca.crt")?)
+    ///     .client(read("client.crt")?, read("client.key")?);
+    /// let store = RedisStore::open_tls("rediss://redis.internal:6379", &certificates)?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[cfg(feature = "redis-tls")]
+    pub fn open_tls(url: impl AsRef<str>, certificates: &Certificates) -> Result<Self, Error> {
+        let url = without_tls(url.as_ref());
+        let url = url.ok_or_else(|| Error::store("a URL for TLS must start with `rediss://`"))?;
+        let info = client(&url)?.get_connection_info().clone();
+        Self::connect(
+            info.addr().to_string(),
+            tls::connect_to(info, certificates)?,
+        )
+    }
+
+    /// Connects with a client of the `redis` crate that you have set up.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Store`] if the server cannot be reached or refuses the password.
+    pub fn with_client(client: Client) -> Result<Self, Error> {
+        let address = client.get_connection_info().addr().to_string();
+        Self::connect(address, connect_with(client))
+    }
+
+    fn connect(address: String, connect: Connect) -> Result<Self, Error> {
+        let connections = Connections::new(connect);
         let store = Self {
-            client,
-            link: Arc::default(),
+            address,
+            connections,
         };
         store.call(|connection| redis::cmd("PING").exec(connection))?;
         Ok(store)
     }
 
-    fn call<T>(&self, request: impl Fn(&mut Connection) -> RedisResult<T>) -> Result<T, Error> {
-        let result = lock(&self.link).call(&self.client, request);
-        result.map_err(|error| self.explain(&error))
+    fn call<T>(
+        &self,
+        request: impl Fn(&mut dyn ConnectionLike) -> RedisResult<T>,
+    ) -> Result<T, Error> {
+        self.connections
+            .call(request)
+            .map_err(|error| self.explain(error))
     }
 
-    fn invoke<T: FromRedisValue>(&self, script: &ScriptInvocation<'_>) -> Result<T, Error> {
-        self.call(|connection| script.invoke(connection))
+    fn run<T: FromRedisValue>(&self, call: &Call) -> Result<T, Error> {
+        self.call(|connection| call.run(connection))
     }
 
-    fn address(&self) -> String {
-        self.client.get_connection_info().addr().to_string()
-    }
-
-    fn explain(&self, error: &RedisError) -> Error {
-        let cause = match error.code() {
+    fn explain(&self, error: RedisError) -> Error {
+        let text = |cause: &str| format!("Redis at {}: {cause}", self.address);
+        match error.code() {
             Some("RESET") => return Error::StoreReset,
+            Some("DELETED") => return Error::Deleted,
             Some("NEWER") => return Error::newer_store(error.detail().unwrap_or_default(), FORMAT),
             Some("FOREIGN") => {
                 let reason = "the experiment's keys in Redis are incomplete, or not multiarm's";
@@ -125,113 +142,122 @@ impl RedisStore {
                     reason: reason.into(),
                 };
             }
+            _ => {}
+        }
+        // An error that may hold a secret is not kept as the source.
+        let message = error.to_string();
+        if matches!(
+            error.kind(),
+            ErrorKind::Parse | ErrorKind::UnexpectedReturnType
+        ) {
             // Such a message quotes the reply, which may hold the ticket secret.
-            _ if matches!(
-                error.kind(),
-                ErrorKind::Parse | ErrorKind::UnexpectedReturnType
-            ) =>
-            {
-                "the reply makes no sense".into()
-            }
-            _ if error.is_timeout() => format!("no answer in {TIMEOUT:?}"),
-            _ => error.to_string(),
-        };
-        // A server quotes the arguments of a command that it does not know, even a password.
-        let cause = cause.split(", with args").next().unwrap_or_default();
-        Error::store(format!("Redis at {}: {cause}", self.address()))
+            Error::store(text("the reply makes no sense"))
+        } else if let Some((cause, _)) = message.split_once(", with args") {
+            // A server quotes the arguments of a command that it does not know, even a password.
+            Error::store(text(cause))
+        } else if error.is_timeout() {
+            Error::store_with_text(text(&format!("no answer in {TIMEOUT:?}")), error)
+        } else {
+            Error::store_with_text(text(&message), error)
+        }
     }
 }
 
-/// A call of `script` with an experiment's keys and the cursor.
-fn prepare<'a>(script: &'a Script, experiment: &str, cursor: Cursor) -> ScriptInvocation<'a> {
-    // The braces put all the keys in one cluster slot, and the encoded name cannot close them.
-    let name = utf8_percent_encode(experiment, NON_ALPHANUMERIC);
-    let mut call = script.prepare_invoke();
-    for key in KEYS {
-        call.key(format!("multiarm:{{{name}}}:{key}"));
-    }
-    call.arg((cursor.id, cursor.records, cursor.version));
-    call
+fn client(url: &str) -> Result<Client, Error> {
+    Client::open(url).map_err(|error| {
+        Error::store_with_text(format!("the Redis URL cannot be used: {error}"), error)
+    })
+}
+
+/// The same URL for plain TCP, if it is one for TLS.
+fn without_tls(url: &str) -> Option<String> {
+    let (scheme, rest) = url.trim_start().split_once(':')?;
+    let is_tls = ["rediss", "valkeys"].contains(&&*scheme.to_ascii_lowercase());
+    is_tls.then(|| format!("redis:{rest}"))
 }
 
 impl Store for RedisStore {
     fn read(&self, experiment: &str, cursor: Cursor) -> Result<Changes, Error> {
-        let (now, id, records, cells): (_, _, Vec<Vec<u8>>, Vec<_>) =
-            self.invoke(prepare(&READ, experiment, cursor).arg(PAGE))?;
-        let cells =
-            cells
-                .into_iter()
-                .map(|(version, slot, period, arm, views, conversions, late)| {
-                    (
-                        version,
-                        Cell { slot, period, arm },
-                        Counts {
-                            views,
-                            conversions,
-                            late,
-                        },
-                    )
-                });
-        let records = records.into_iter().map(Record);
-        Ok(Changes::page(
-            now,
-            cursor,
-            id,
-            records.collect(),
-            cells.collect(),
-        ))
+        self.run(&scripts::read(experiment, cursor))
+            .map(scripts::changes)
     }
 
     fn append(&self, experiment: &str, cursor: Cursor, record: &Record) -> Result<(), Error> {
-        self.invoke(prepare(&APPEND, experiment, cursor).arg(&record.0))
+        self.run(&scripts::append(experiment, cursor, record))
     }
 
     fn apply(&self, experiment: &str, cursor: Cursor, batch: &Batch) -> Result<u64, Error> {
-        // Each cell's views, and its tickets on time and late.
-        let mut cells: BTreeMap<Cell, (u64, [Vec<u128>; 2])> = BTreeMap::new();
-        for &(cell, views) in &batch.views {
-            cells.entry(cell).or_default().0 += views;
+        let apply = scripts::apply(experiment, cursor, batch);
+        if batch.horizon == 0 {
+            return self.run(&apply);
         }
-        for claim in &batch.claims {
-            cells.entry(claim.cell).or_default().1[usize::from(claim.late)].push(claim.ticket);
-        }
-
-        let mut call = prepare(&APPLY, experiment, cursor);
-        call.arg((
-            batch.replica,
-            batch.sequence,
-            batch.retention,
-            batch.last_slot(),
-        ));
-        for (Cell { slot, period, arm }, (views, [on_time, late])) in cells {
-            call.arg((
-                format!("{slot}:{period}:{arm}"),
-                slot,
-                views,
-                on_time.len(),
-                late.len(),
-            ));
-            for ticket in on_time.into_iter().chain(late) {
-                call.arg(&ticket.to_be_bytes()[..]);
-            }
-        }
-        self.call(|connection| match call.invoke(connection) {
-            // Applying is what deletes old tickets, so a full server would otherwise stay full.
+        // Tickets are freed a few thousand at a time, so that Redis serves others in between.
+        let forget = scripts::forget(experiment, cursor, batch.horizon);
+        let forget_all = |connection: &mut dyn ConnectionLike| {
+            while forget.run::<u64>(connection)? > 0 {}
+            Ok(())
+        };
+        self.call(|connection| match apply.run(connection) {
+            // A full server would otherwise stay full.
             Err(error) if error.code() == Some("OOM") => {
-                prepare(&FORGET, experiment, cursor)
-                    .arg(batch.retention)
-                    .invoke::<()>(connection)?;
-                call.invoke(connection)
+                forget_all(connection).and_then(|()| apply.run(connection))
             }
-            result => result,
+            Err(error) => Err(error),
+            Ok(horizon) => forget_all(connection).map(|()| horizon),
         })
+    }
+
+    fn create(&self, experiment: &str, id: u64, record: &Record) -> Result<Changes, Error> {
+        let nothing = Cursor::default();
+        let append = scripts::append(experiment, Cursor { id, ..nothing }, record);
+        let read = scripts::read(experiment, nothing);
+        self.call(|connection| append.run_before(&read, connection))
+            .map(scripts::changes)
+    }
+
+    fn enroll(
+        &self,
+        experiment: &str,
+        cursor: Cursor,
+        offer: &Enrollment,
+    ) -> Result<Record, Error> {
+        self.run(&scripts::enroll(experiment, cursor, offer))
+            .map(Record)
+    }
+
+    fn user(&self, experiment: &str, cursor: Cursor, user: u128) -> Result<Option<Record>, Error> {
+        let view: Option<Vec<u8>> = self.run(&scripts::user(experiment, cursor, user))?;
+        Ok(view.map(Record))
+    }
+
+    fn list(&self) -> Result<Vec<String>, Error> {
+        let (mut names, mut position) = (Vec::new(), 0);
+        loop {
+            let mut scan = redis::cmd("SCAN");
+            scan.arg((position, "MATCH", NAME_PATTERN, "COUNT", 1_000));
+            let (next, keys): (u64, Vec<Vec<u8>>) =
+                self.call(|connection| scan.query(connection))?;
+            names.extend(keys.iter().filter_map(|key| scripts::name_in(key)));
+            if next == 0 {
+                return Ok(names);
+            }
+            position = next;
+        }
+    }
+
+    fn delete(&self, experiment: &str) -> Result<(), Error> {
+        self.run(&scripts::delete(experiment))
+    }
+
+    fn location(&self) -> String {
+        self.address.clone()
     }
 }
 
 impl fmt::Debug for RedisStore {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("RedisStore")
-            .field("address", &self.address())
+            .field("address", &self.address)
             .finish_non_exhaustive()
     }
 }

@@ -1,59 +1,78 @@
--- The start of every script: names the keys, and refuses data that is not ours or not whole.
+-- The start of every script: names the keys, and defines what the scripts share.
 -- Redis does not roll back a script that fails, so all that can fail is checked before any write.
 
-local FORMAT = 1
+local FORMAT = 2
 
-local head = KEYS[1]      -- hash: format, id, version, forgotten, shape
+local head = KEYS[1]      -- hash: the fields of `stored`, the shape, and the checkpoint
 local records = KEYS[2]   -- list
-local counts = KEYS[3]    -- hash: "v", "c" or "l", then the cell -> views, conversions or late
+local counts = KEYS[3]    -- hash: a letter of TOTALS, then the cell -> that total
 local changed = KEYS[4]   -- sorted set: cells, by version
 local tickets = KEYS[5]   -- sorted set: converted views, by twice the slot, plus 1 if late
 local receipts = KEYS[6]  -- hash: replica -> "sequence horizon" of its last batch
 local replicas = KEYS[7]  -- sorted set: replicas, by the last slot that they sent
+local values = KEYS[8]    -- hash: ticket -> its largest totals, within the window and at any time
+local users = KEYS[9]     -- hash: keyed hash of a user's id -> their view
+local deleted = KEYS[10]  -- set: the ids of the deleted experiments of this name
+local DATA_KEYS = 9
+
+-- In the order of `Counts::to_array`. An experiment with no values has only the first three.
+local TOTALS = { 'v', 'c', 'l', 'a', 'k', 's', 'u', 'f', 'g' }
 
 -- Lua's numbers are doubles. Times and versions fit them; ids and counts stay strings.
 local cursor = { id = ARGV[1], records = tonumber(ARGV[2]), version = tonumber(ARGV[3]) }
+
+-- The experiment's head, once `load` has read it.
+local stored = { id = '0', records = 0, version = 0, horizon = 0, views = '0' }
 
 -- Left to itself, Lua writes a large number with an exponent.
 local function text(number)
   return string.format('%d', number)
 end
 
-local function now()
-  local time = redis.call('TIME')
-  return time[1] * 1000 + math.floor(time[2] / 1000)
-end
-
 -- The keys' types. Saved after each write, it shows when one has been evicted or deleted.
 local function shape()
   local types = {}
-  for i, key in ipairs(KEYS) do
-    types[i] = redis.call('TYPE', key).ok
+  for i = 1, DATA_KEYS do
+    types[i] = redis.call('TYPE', KEYS[i]).ok
   end
   return table.concat(types, ' ')
 end
 
-local stored = { id = '0', records = 0, version = 0, forgotten = 0 }
-if redis.call('EXISTS', unpack(KEYS)) > 0 then
-  local fields = redis.pcall('HMGET', head, 'format', 'id', 'version', 'forgotten', 'shape')
-  local format = tonumber(fields[1])
+-- Fills in `stored`, and returns an error if the data is not ours, not whole, or not the cursor's.
+-- A `quick` check counts the keys and does not look at their types.
+local function load(quick)
+  local fields = redis.pcall('HMGET', head,
+    'format', 'id', 'version', 'forgotten', 'shape', 'views', 'values')
+  local format, saved = tonumber(fields[1]), fields[5]
   if format and format > FORMAT then
     return redis.error_reply('NEWER ' .. text(format))
-  elseif format ~= FORMAT or fields[5] ~= shape() then
-    return redis.error_reply(cursor.records > 0 and 'RESET keys are missing' or 'FOREIGN keys')
+  elseif fields[2] ~= cursor.id and redis.call('SISMEMBER', deleted, cursor.id) == 1 then
+    return redis.error_reply('DELETED experiment')
   end
-  stored.id, stored.version, stored.forgotten = fields[2], tonumber(fields[3]), tonumber(fields[4])
-  stored.records = redis.call('LLEN', records)
-end
 
-if cursor.records > 0
-  and (stored.id ~= cursor.id or stored.records < cursor.records or stored.version < cursor.version)
-then
-  return redis.error_reply('RESET writes are missing')
-end
+  local present = redis.call('EXISTS', unpack(KEYS, 1, DATA_KEYS))
+  if present > 0 then
+    if format == 1 and saved then
+      -- Format 2 only adds keys and fields, so the first write upgrades by saving the head.
+      saved = saved .. ' none none'
+    end
+    local is_whole = format and saved and format >= 1
+    if is_whole and quick then
+      is_whole = present + select(2, string.gsub(saved, 'none', '')) == DATA_KEYS
+    elseif is_whole then
+      is_whole = saved == shape()
+    end
+    if not is_whole then
+      return redis.error_reply('FOREIGN keys')
+    end
+    stored.id, stored.version, stored.horizon = fields[2], tonumber(fields[3]), tonumber(fields[4])
+    stored.views, stored.has_values = fields[6] or '0', fields[7]
+    stored.records = redis.call('LLEN', records)
+  end
 
-local function save_head()
-  redis.call('HSET', head, 'format', text(FORMAT), 'id', stored.id,
-    'version', text(stored.version), 'forgotten', text(stored.forgotten))
-  redis.call('HSET', head, 'shape', shape())
+  if cursor.records > 0 and (stored.id ~= cursor.id
+    or stored.records < cursor.records or stored.version < cursor.version)
+  then
+    return redis.error_reply('RESET writes are missing')
+  end
 end

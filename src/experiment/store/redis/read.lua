@@ -1,19 +1,44 @@
--- Argument after the cursor: the page size.
+-- Arguments after the cursor: the page size, and 1 to start from the checkpoint if there is one.
 
-local page = tonumber(ARGV[4])
-local found = redis.call('ZRANGE', changed, '(' .. text(cursor.version), '+inf',
-  'BYSCORE', 'LIMIT', '0', text(page), 'WITHSCORES')
-
-local cells = {}
-for i = 1, #found, 2 do
-  local cell = found[i]
-  local slot, period, arm = string.match(cell, '^(%d+):(%d+):(%d+)$')
-  local totals = redis.call('HMGET', counts, 'v' .. cell, 'c' .. cell, 'l' .. cell)
-  cells[#cells + 1] = {
-    tonumber(found[i + 1]), slot, period, arm, totals[1] or 0, totals[2] or 0, totals[3] or 0,
-  }
+local refusal = load(cursor.records > 0)
+if refusal then
+  return refusal
 end
 
-local last = cursor.records + page - 1
-local new_records = redis.call('LRANGE', records, text(cursor.records), text(last))
-return { now(), stored.id, new_records, cells }
+local page, checkpoint = tonumber(ARGV[4]), ''
+if ARGV[5] == '1' then
+  local saved = redis.call('HMGET', head, 'checkpoint', 'checkpoint_records', 'checkpoint_version')
+  if saved[1] then
+    checkpoint, cursor.records, cursor.version = saved[1], tonumber(saved[2]), tonumber(saved[3])
+  end
+end
+
+-- Each cell is its version, slot, period, arm and totals.
+local cells = {}
+if stored.version > cursor.version then
+  local found = redis.call('ZRANGE', changed, '(' .. text(cursor.version), '+inf',
+    'BYSCORE', 'LIMIT', '0', text(page), 'WITHSCORES')
+  for i = 1, #found, 2 do
+    local name, fields = found[i], {}
+    for kind = 1, stored.has_values and #TOTALS or 3 do
+      fields[kind] = TOTALS[kind] .. name
+    end
+    local cell = { tonumber(found[i + 1]), string.match(name, '^(%d+):(%d+):(%d+)$') }
+    for kind, total in ipairs(redis.call('HMGET', counts, unpack(fields))) do
+      cell[4 + kind] = total or 0
+    end
+    cells[#cells + 1] = cell
+  end
+end
+
+local new_records = {}
+if stored.records > cursor.records then
+  new_records = redis.call('LRANGE', records, text(cursor.records), text(cursor.records + page - 1))
+end
+
+local time = redis.call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+return {
+  now, stored.id, stored.horizon, stored.views, cursor.records, cursor.version, checkpoint,
+  new_records, cells,
+}

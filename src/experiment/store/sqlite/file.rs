@@ -6,39 +6,44 @@ use std::{fs, io};
 
 use crate::Error;
 
-#[derive(Clone)]
 pub(super) struct File {
-    pub path: PathBuf,
+    path: PathBuf,
     id: (u64, u64),
+    log_id: Option<(u64, u64)>,
 }
 
 impl File {
-    /// Notes which file SQLite has just opened, and makes it private if it is `empty`.
-    pub fn new(path: &Path, empty: bool) -> io::Result<Self> {
-        if empty {
-            make_private(path)?;
-        }
+    /// Notes which file, and which log, SQLite has open.
+    pub fn new(path: &Path) -> io::Result<Self> {
         Ok(Self {
             id: id(path)?,
+            log_id: id(&log_of(path)).ok(),
             path: path.to_owned(),
         })
     }
 
-    /// Whether a write-ahead log has anything in it.
-    pub fn has_log(&self) -> bool {
-        let mut log = self.path.clone().into_os_string();
-        log.push("-wal");
-        length(log.as_ref()) > 0
+    /// Whether another file has taken this one's place, and is safe to open. SQLite would go on
+    /// writing to a file that has been deleted or replaced.
+    pub fn is_replaced(&self) -> Result<bool, Error> {
+        let has_old_log = || self.log_id.is_some() && id(&log_of(&self.path)).ok() == self.log_id;
+        let cause = match id(&self.path) {
+            Ok(id) if id == self.id => return Ok(false),
+            // SQLite would apply the old file's log to the new file.
+            Ok(_) if has_old_log() => "has been replaced, but its old -wal and -shm files remain",
+            Ok(_) => return Ok(true),
+            // A backup may be about to be copied there, so this does not create it again.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => "has been deleted",
+            Err(error) => return Err(Error::store(error)),
+        };
+        Err(Error::store(format!("{} {cause}", self.path.display())))
     }
+}
 
-    /// SQLite would go on writing to a file that has been deleted or replaced.
-    pub fn check(&self) -> Result<(), Error> {
-        match id(&self.path) {
-            Ok(id) if id == self.id => Ok(()),
-            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(Error::store(error)),
-            _ => Err(Error::StoreReset),
-        }
-    }
+/// The path of a database's write-ahead log.
+pub(super) fn log_of(path: &Path) -> PathBuf {
+    let mut log = path.as_os_str().to_owned();
+    log.push("-wal");
+    log.into()
 }
 
 /// A missing file has no bytes.
@@ -47,7 +52,7 @@ pub(super) fn length(path: &Path) -> u64 {
 }
 
 #[cfg(unix)]
-fn make_private(path: &Path) -> io::Result<()> {
+pub(super) fn make_private(path: &Path) -> io::Result<()> {
     use std::os::unix::fs::PermissionsExt;
     match fs::set_permissions(path, fs::Permissions::from_mode(0o600)) {
         // Another user made the file, and chose to share it.
@@ -63,7 +68,7 @@ fn id(path: &Path) -> io::Result<(u64, u64)> {
 }
 
 #[cfg(not(unix))]
-fn make_private(_: &Path) -> io::Result<()> {
+pub(super) fn make_private(_: &Path) -> io::Result<()> {
     Ok(())
 }
 

@@ -1,4 +1,5 @@
--- Format 1. Times are milliseconds since the Unix epoch. Random 64-bit ids are stored as signed.
+-- Format 1, which format2.sql then upgrades, in a new file as in an old one.
+-- Times are milliseconds since the Unix epoch. Random 64-bit ids are stored as signed.
 
 CREATE TABLE experiments (
     key INTEGER PRIMARY KEY,

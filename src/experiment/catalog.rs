@@ -1,0 +1,59 @@
+//! The experiments in a store: listing them, and deleting one.
+
+use super::definition::settings::check_name;
+use super::store::Store;
+use crate::Error;
+
+/// The names of the experiments in `store`, sorted. It waits for the store; on Redis it scans all
+/// the keys of the database, a thousand at a time.
+///
+/// # Errors
+///
+/// Any error of the [`Store`].
+///
+/// # Examples
+///
+/// ```
+/// use multiarm::experiment::{self, Experiment, MemoryStore};
+///
+/// let store = MemoryStore::new();
+/// Experiment::builder("headline", ["a", "b"]).open(store.clone())?;
+/// for name in experiment::list(&store)? {
+///     println!("{name}\n{}", Experiment::join(&name, store.clone())?.report());
+/// }
+/// # Ok::<(), multiarm::Error>(())
+/// ```
+pub fn list(store: &(impl Store + ?Sized)) -> Result<Vec<String>, Error> {
+    let mut names = store.list()?;
+    names.sort_unstable();
+    names.dedup();
+    Ok(names)
+}
+
+/// Deletes an experiment from `store`, with its results and its users. It waits for the store. If
+/// there is no such experiment, it does nothing.
+///
+/// A replica that is still running goes on showing arms, but stores nothing: from its next sync,
+/// `sync`, `convert` and `health` give [`Error::Deleted`]. The store keeps the name and a random
+/// id, to tell such a replica. Opening the name again creates a new experiment.
+///
+/// # Errors
+///
+/// [`Error::OutOfRange`] for the length of the name, and any error of the [`Store`].
+///
+/// # Examples
+///
+/// ```
+/// use multiarm::experiment::{self, Experiment, MemoryStore};
+///
+/// let store = MemoryStore::new();
+/// let running = Experiment::builder("headline", ["a", "b"]).open(store.clone())?;
+/// experiment::delete(&store, "headline")?;
+/// assert_eq!(running.sync(), Err(multiarm::Error::Deleted));
+/// assert!(experiment::list(&store)?.is_empty());
+/// # Ok::<(), multiarm::Error>(())
+/// ```
+pub fn delete(store: &(impl Store + ?Sized), name: impl AsRef<str>) -> Result<(), Error> {
+    check_name(name.as_ref())?;
+    store.delete(name.as_ref())
+}

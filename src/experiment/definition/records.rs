@@ -1,0 +1,127 @@
+//! The stored form of an experiment's definition and periods.
+//!
+//! A record is a format byte and then a postcard value. Record 0 is a [`Definition`], which also
+//! starts period 0 with even weights. Record n is the [`PeriodRecord`] of period n. The order of
+//! fields and variants is the stored format. Records are never rewritten, so an experiment that
+//! began in format 1 has records of both formats.
+
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::settings::Settings;
+use super::ticket::Secret;
+use crate::Error;
+use crate::experiment::store::Record;
+
+const FORMAT: u8 = 2;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Definition {
+    pub created: u64,
+    pub settings: Settings,
+    pub arms: Vec<String>,
+    pub secret: Secret,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct PeriodRecord {
+    pub start: u64,
+    pub change: ArmChange,
+    /// One for each arm that is active after the change, in order of id.
+    pub weights: Vec<f64>,
+    /// In the order of the weights. In format 1, which has none, each is an even part of `explore`.
+    pub floors: Option<Vec<f64>>,
+    /// How far the store's clock has gone back since the period before, if the experiment's time
+    /// is not to go back with it.
+    pub clock_step: u64,
+}
+
+/// What happens to the arms at the start of a period.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) enum ArmChange {
+    None,
+    Add(String),
+    Retire(String),
+    /// All traffic goes to this arm from now on.
+    Finish(String, Option<Conclusion>),
+}
+
+/// The verdict at the time that an experiment was finished, with its arm's id.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Conclusion {
+    Winner(u16),
+    GoodEnough(u16),
+}
+
+pub(crate) fn encode(value: &impl Serialize) -> Record {
+    Record(postcard::to_extend(value, vec![FORMAT]).expect("plain data always encodes"))
+}
+
+impl Definition {
+    pub fn decode(record: &Record) -> Result<Self, Error> {
+        decode(record, |(created, settings, arms, secret)| Self {
+            created,
+            settings: settings_of_format_1(settings),
+            arms,
+            secret,
+        })
+    }
+}
+
+impl PeriodRecord {
+    pub fn decode(record: &Record) -> Result<Self, Error> {
+        decode(record, |(start, change, weights)| Self {
+            start,
+            change,
+            weights,
+            floors: None,
+            clock_step: 0,
+        })
+    }
+}
+
+type Format1Times = (Duration, Duration, Duration, Option<Duration>);
+
+fn settings_of_format_1(fields: (Format1Times, f64, (f64, f64), f64, f64)) -> Settings {
+    let ((period, window, cycle, half_life), explore, prior, alpha, margin) = fields;
+    Settings {
+        period,
+        window,
+        cycle,
+        half_life,
+        explore,
+        prior,
+        alpha,
+        margin,
+        cap: None,
+        control: None,
+    }
+}
+
+/// Decodes a record of either format. `upgrade` makes the value from the fields of format 1.
+fn decode<Old: DeserializeOwned, T: DeserializeOwned>(
+    record: &Record,
+    upgrade: impl FnOnce(Old) -> T,
+) -> Result<T, Error> {
+    match record.0.split_first() {
+        Some((1, body)) => whole(body).map(upgrade),
+        Some((&FORMAT, body)) => whole(body),
+        Some((&format, _)) if format > FORMAT => Err(Error::newer_store(format, FORMAT)),
+        _ => Err(damaged("it has no format version")),
+    }
+}
+
+fn whole<T: DeserializeOwned>(body: &[u8]) -> Result<T, Error> {
+    match postcard::take_from_bytes(body) {
+        Ok((value, [])) => Ok(value),
+        _ => Err(damaged("it cannot be decoded")),
+    }
+}
+
+pub(crate) fn damaged(cause: impl std::fmt::Display) -> Error {
+    Error::StoreFormat {
+        reason: format!("a record of the experiment is damaged: {cause}"),
+    }
+}

@@ -1,0 +1,166 @@
+//! The calls that a request makes, and the hand-over of their events to a sync.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use arc_swap::{ArcSwap, ArcSwapOption};
+use rand::Rng;
+use thread_local::ThreadLocal;
+
+use super::assignment::{Assignment, Conversion};
+use super::conversions::{ConversionBuffer, PendingClaim};
+use super::routing::{Routing, UNCOUNTED};
+use super::shard::{PendingViews, Shard};
+use crate::Error;
+use crate::experiment::definition::settings::stored_value;
+use crate::experiment::definition::ticket::{Ticket, system_random};
+use crate::experiment::mutex::lock;
+use crate::experiment::store::Claimed;
+use crate::rng::{Generator, generator};
+
+/// The events that a sync takes.
+#[derive(Default)]
+pub(crate) struct Events {
+    pub views: Vec<PendingViews>,
+    pub claims: Vec<PendingClaim>,
+    /// The views that there was no room for.
+    pub dropped_views: u64,
+}
+
+pub(crate) struct RequestPath {
+    pub routing: ArcSwap<Routing>,
+    pub conversions: Mutex<ConversionBuffer>,
+    /// Why nothing can be stored, for as long as that is so. An outage is no such reason.
+    pub refusal: ArcSwapOption<Error>,
+    unusable_tickets: AtomicU64,
+    /// The process that opened the experiment.
+    process: u32,
+    seeds: Mutex<Generator>,
+    shards: ThreadLocal<Mutex<Shard>>,
+}
+
+impl RequestPath {
+    pub fn new(routing: Routing, seed: Option<u64>) -> Self {
+        Self {
+            routing: ArcSwap::from_pointee(routing),
+            conversions: Mutex::default(),
+            refusal: ArcSwapOption::empty(),
+            unusable_tickets: AtomicU64::new(0),
+            process: std::process::id(),
+            seeds: Mutex::new(generator(Some(seed.unwrap_or_else(system_random)))),
+            shards: ThreadLocal::new(),
+        }
+    }
+
+    /// A child of a fork has a copy of its parent's unsynced events and batch numbers, and none of
+    /// its threads, so it can store nothing exactly once. Call this before taking any lock, which
+    /// one of those threads may have held.
+    pub fn check_process(&self) -> Result<(), Error> {
+        if std::process::id() == self.process {
+            Ok(())
+        } else {
+            Err(Error::Forked)
+        }
+    }
+
+    /// Fails if an event that was accepted now could not be stored.
+    pub fn check_storable(&self) -> Result<(), Error> {
+        self.check_process()?;
+        self.refusal.load().as_deref().cloned().map_or(Ok(()), Err)
+    }
+
+    pub fn publish(&self, routing: Routing) {
+        let (now, routing) = (routing.clock.seen, Arc::new(routing));
+        let old = self.routing.swap(Arc::clone(&routing));
+        let is_new_period = old.last_record != routing.last_record;
+        for shard in &self.shards {
+            lock(shard).invalidate(now, is_new_period);
+        }
+    }
+
+    fn shard(&self) -> &Mutex<Shard> {
+        self.shards.get_or(|| self.new_shard())
+    }
+
+    #[cold]
+    fn new_shard(&self) -> Mutex<Shard> {
+        Mutex::new(Shard::new(lock(&self.seeds).next_u64()))
+    }
+
+    pub fn assign(&self) -> Assignment {
+        let mut shard = lock(self.shard());
+        let now = Instant::now();
+        if shard.is_stale(now) {
+            shard.refresh(&self.routing.load(), now);
+        }
+        shard.assign(true)
+    }
+
+    /// An assignment for the store to count, and the routing that it was made by.
+    pub fn offer(&self) -> (Assignment, Arc<Routing>) {
+        let mut shard = lock(self.shard());
+        let routing = self.routing.load_full();
+        shard.refresh(&routing, Instant::now());
+        (shard.assign(false), routing)
+    }
+
+    pub fn visit(&self, text: &str) -> Assignment {
+        let recalled = text
+            .parse()
+            .and_then(|ticket| self.routing.load().recall(&ticket));
+        let recalled = recalled.inspect_err(|_| self.note_unusable_ticket());
+        recalled.ok().flatten().unwrap_or_else(|| self.assign())
+    }
+
+    /// `total` is the view's value so far, in an experiment with values.
+    pub fn convert(&self, ticket: &Ticket, total: Option<f64>) -> Result<Conversion, Error> {
+        let routing = self.routing.load();
+        if total.is_some() != routing.has_values {
+            let has_values = routing.has_values;
+            return Err(Error::MixedConversions { has_values });
+        }
+        let total = total.map_or(Ok(0), stored_value)?;
+        self.check_storable()?;
+        let (view, name) = (routing.verify(ticket)).inspect_err(|_| self.note_unusable_ticket())?;
+        if view.period == UNCOUNTED {
+            return Ok(Conversion::Late);
+        }
+
+        let age = routing.clock.at(Instant::now()).saturating_sub(view.time);
+        let late = age > routing.calendar.window;
+        let claim = PendingClaim {
+            view,
+            name_in_ticket: name.into(),
+            claimed: Claimed::new(total, late),
+            too_old: age > routing.calendar.retention(),
+        };
+        lock(&self.conversions).add(claim)?;
+        Ok(if late {
+            Conversion::Late
+        } else {
+            Conversion::Accepted
+        })
+    }
+
+    fn note_unusable_ticket(&self) {
+        self.unusable_tickets.fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub fn unusable_tickets(&self) -> u64 {
+        self.unusable_tickets.load(Ordering::Relaxed)
+    }
+
+    pub fn take_events(&self) -> Events {
+        // Claims first, so that none is taken ahead of its view.
+        let claims = lock(&self.conversions).take();
+        let mut events = Events {
+            claims: claims.into_values().collect(),
+            ..Events::default()
+        };
+        for shard in &self.shards {
+            events.dropped_views += lock(shard).take_views(&mut events.views);
+        }
+        events
+    }
+}

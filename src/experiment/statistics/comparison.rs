@@ -1,0 +1,196 @@
+//! One arm against one rival: what the evidence shows, and whether what it leaves out agrees.
+
+use std::ops::Range;
+
+use super::bet::Bet;
+use super::evidence::{Pair, is_judged, last_judged};
+use super::results::Results;
+use super::row::Sample;
+use crate::experiment::definition::journal::Journal;
+
+/// Whether an arm is shown to earn more than some multiple of a rival and, if not, why not.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Finding {
+    Shown,
+    TooFewResults,
+    /// The rival's late conversions take away most of the arm's lead.
+    LateConversions,
+    /// The rival's value above the cap does.
+    ValueAboveCap,
+}
+
+pub(crate) struct Comparison<'a> {
+    journal: &'a Journal,
+    results: &'a Results,
+    /// The arm, and then the rival, as in `pair`.
+    arms: [u16; 2],
+    pair: Pair,
+    /// The value that a bet must reach.
+    threshold: f64,
+}
+
+impl Results {
+    /// `arm` against `rival` over their whole cycles, if they have shared one.
+    pub fn compare<'a>(
+        &'a self,
+        journal: &'a Journal,
+        arm: u16,
+        rival: u16,
+    ) -> Option<Comparison<'a>> {
+        let pair = self.fold.evidence.pair(arm, rival)?;
+        Some(Comparison::new(journal, self, [arm, rival], pair))
+    }
+
+    /// Whether `arm` has beaten `rival`, or will all but surely have once the open cycle counts.
+    ///
+    /// Floors are set as a cycle starts, a window before the last one can count. Without this
+    /// forecast, a beaten arm would be explored for a whole cycle more.
+    pub(super) fn expects_to_beat(&self, journal: &Journal, arm: u16, rival: u16) -> bool {
+        /// How far past the threshold the bet must be, to allow for the slots still open.
+        const HEADROOM: f64 = 4.0;
+        let forecast = || {
+            let pair = self.fold.evidence.pair_so_far(journal, arm, rival)?;
+            let mut comparison = Comparison::new(journal, self, [arm, rival], pair);
+            comparison.threshold *= HEADROOM;
+            Some(comparison)
+        };
+        let is_shown = |comparison: Comparison<'_>| comparison.test(1.0) == Finding::Shown;
+        self.compare(journal, arm, rival).is_some_and(is_shown) || forecast().is_some_and(is_shown)
+    }
+}
+
+impl<'a> Comparison<'a> {
+    fn new(journal: &'a Journal, results: &'a Results, arms: [u16; 2], pair: Pair) -> Self {
+        Self {
+            journal,
+            results,
+            arms,
+            pair,
+            threshold: 1.0 / error_rate(journal, arms[0].max(arms[1])),
+        }
+    }
+
+    /// The time that the comparison rests on.
+    pub fn time(&self) -> Range<u64> {
+        self.pair.time.clone()
+    }
+
+    /// What the arm earned as a multiple of the rival, unless neither has earned anything.
+    pub fn estimate(&self) -> Option<f64> {
+        let [arm, rival] = &self.pair.sums;
+        Some(arm.first / rival.first).filter(|ratio| !ratio.is_nan())
+    }
+
+    /// Bounds on that multiple.
+    pub fn bounds(&self) -> (f64, f64) {
+        let [arm, rival] = &self.pair.sums;
+        let bound = |arm, rival| Bet::new(arm, rival).lower_bound(self.threshold);
+        (bound(arm, rival), 1.0 / bound(rival, arm))
+    }
+
+    /// Tests that the arm earns more than `ratio` times the rival.
+    pub fn test(&self, ratio: f64) -> Finding {
+        let [arm, rival] = &self.pair.sums;
+        // The time after a rival is beaten counts for little in the bet. If the rival then
+        // improves, the unscaled sums notice far sooner, and open the question again.
+        let is_ahead = self.pair.unscaled[0] > ratio * self.pair.unscaled[1];
+        if !is_ahead || Bet::new(arm, rival).value(ratio) < self.threshold {
+            return Finding::TooFewResults;
+        }
+        self.test_in_full(ratio)
+    }
+
+    /// The same test with late conversions counted, and with no cap.
+    ///
+    /// It is only ever required on top of the plain test, so it cannot add to the error rate.
+    pub fn test_in_full(&self, ratio: f64) -> Finding {
+        let [arm, rival] = &self.pair.sums;
+        if arm.full_first == arm.first && rival.full_first == rival.first {
+            return Finding::Shown;
+        }
+        let to_come = self.late_still_to_come();
+        if Bet::new(&arm.in_full(0.0), &rival.in_full(to_come)).value(ratio) >= self.threshold {
+            return Finding::Shown;
+        }
+        let lead = arm.first - ratio * rival.first;
+        let lost = lead - (arm.full_first - ratio * (rival.full_first + to_come));
+        let lost_to_lateness = ratio * (rival.late + to_come) - arm.late;
+        if lost <= lead / 2.0 {
+            Finding::TooFewResults
+        } else if lost_to_lateness >= lost / 2.0 {
+            Finding::LateConversions
+        } else {
+            Finding::ValueAboveCap
+        }
+    }
+
+    /// How much more the rival may yet gain on the arm from late conversions.
+    ///
+    /// Recent views have had little time to convert late. So this takes the views up to each slot
+    /// that still takes events, finds the rival's gain for each view less one standard error, and
+    /// supposes that all views will in the end match the largest of those.
+    fn late_still_to_come(&self) -> f64 {
+        let (journal, results, [arm, rival]) = (self.journal, self.results, self.arms);
+        if self.pair.sums[1].late == 0.0 {
+            return 0.0;
+        }
+        let gain = |pair: &Pair| pair.sums[1].late - pair.sums[0].late;
+        let gain_for_each_view = |pair: &Pair| {
+            let error = (pair.sums[0].late_variance + pair.sums[1].late_variance).sqrt();
+            (gain(pair) - error) / pair.scaled_views
+        };
+        let horizon = journal.calendar.horizon(results.now());
+        let last = self
+            .pair
+            .time
+            .end
+            .min(last_judged(journal))
+            .min(results.closed);
+
+        let settled = &results.checkpoint.fold.evidence;
+        let mut older = settled.pair_so_far(journal, arm, rival);
+        let mut largest = f64::NEG_INFINITY;
+        for (&(slot, _), row) in results.rows.range(..=(last, u32::MAX)) {
+            let sample = |id| {
+                let part = row.iter().find(|part| part.arm == id)?;
+                Some(Sample::new(part, &journal.settings))
+            };
+            let cycle = journal.calendar.cycle(slot - 1);
+            let views: f64 = row.iter().map(|part| part.counts.views as f64).sum();
+            let (Some(ours), Some(theirs)) = (sample(arm), sample(rival)) else {
+                continue;
+            };
+            if views == 0.0 || cycle.is_some_and(|cycle| !is_judged(journal, self.arms, &cycle)) {
+                continue;
+            }
+            let row = Pair::new([&ours, &theirs], views, slot..slot);
+            match &mut older {
+                Some(older) => {
+                    if slot > horizon {
+                        largest = largest.max(gain_for_each_view(older));
+                    }
+                    older.add(&row);
+                }
+                None => older = Some(row),
+            }
+        }
+        (largest * self.pair.scaled_views - gain(&self.pair)).max(0.0)
+    }
+}
+
+/// The chance that is allowed for a bet to succeed wrongly, between `later` and an earlier arm.
+///
+/// Each of the K initial arms may be wrongly named, so each bet among them gets α/K. The nth arm
+/// added gets α/(n(n + 1)), which sums to α however many there are. It is split among the two bets
+/// with each arm that was active when it was added.
+fn error_rate(journal: &Journal, later: u16) -> f64 {
+    let (later, alpha) = (usize::from(later), journal.settings.alpha);
+    if later < journal.initial_arms {
+        return alpha / journal.initial_arms as f64;
+    }
+    let n = (later - journal.initial_arms + 1) as f64;
+    let added = journal.arms[later].added;
+    let earlier = journal.arms[..later].iter();
+    let rivals = earlier.filter(|arm| arm.retired.is_none_or(|time| time >= added));
+    alpha / (n * (n + 1.0)) / (2 * rivals.count().max(1)) as f64
+}

@@ -1,0 +1,3 @@
+-- Argument after the cursor: the user.
+
+return load(true) or redis.call('HGET', users, ARGV[4])

@@ -1,0 +1,78 @@
+//! Rejoining an experiment after the store has lost some or all of it.
+
+use std::collections::VecDeque;
+
+use super::contents::Contents;
+use super::state::State;
+use crate::Error;
+use crate::experiment::definition::journal::Journal;
+use crate::experiment::definition::records::{ArmChange, Conclusion};
+use crate::experiment::store::{Record, Store};
+
+/// Reads what the store now has. If that is nothing, the experiment is created again with its old
+/// id and secret, which a store refuses if the experiment was deleted.
+pub(super) fn reload(
+    store: &dyn Store,
+    name: &str,
+    id: u64,
+    definition: &Record,
+) -> Result<State, Error> {
+    State::load(store, name)?.or_else(|_| State::create(store, name, id, definition))
+}
+
+/// Another program may have created the experiment anew. Its settings stand, unless they would
+/// make every conversion of this one an error.
+pub(super) fn check_compatible(old: &Journal, new: &Journal) -> Result<(), Error> {
+    let (old, new) = (old.settings.cap, new.settings.cap);
+    if old.is_some() == new.is_some() {
+        return Ok(());
+    }
+    let differences = format!("cap is {new:?}, not {old:?}");
+    Err(Error::SettingsDiffer { differences })
+}
+
+/// The least number of views and of conversions that `old` had and `new` lacks.
+pub(super) fn losses(old: &Contents, new: &Contents) -> (u64, u64) {
+    if old.cursor.id != new.cursor.id {
+        return old.totals;
+    }
+    // The totals miss what other replicas have made up since, and the cells miss what is settled.
+    let (mut views, mut conversions) = (0, 0);
+    for (cell, had) in old.cells.iter().filter(|(cell, _)| cell.slot > new.horizon) {
+        let has = new.cells.get(cell).copied().unwrap_or_default();
+        views += had.views.saturating_sub(has.views);
+        conversions += had.conversions.saturating_sub(has.conversions);
+    }
+    (
+        old.totals.0.saturating_sub(new.totals.0).max(views),
+        old.totals.1.saturating_sub(new.totals.1).max(conversions),
+    )
+}
+
+/// The changes of arms that `old` had and `new` lacks, in their order. They must be made again, or
+/// a retired arm would be shown once more.
+pub(super) fn lost_changes(old: &Journal, new: &Journal) -> VecDeque<ArmChange> {
+    let mut changes = Vec::new();
+    for arm in &old.arms {
+        let now = new.id(&arm.name).ok().map(|id| &new.arms[id]);
+        if now.is_none() {
+            changes.push((arm.added, ArmChange::Add(arm.name.clone())));
+        }
+        if let (Some(time), None) = (arm.retired, now.and_then(|arm| arm.retired)) {
+            changes.push((time, ArmChange::Retire(arm.name.clone())));
+        }
+    }
+    // An arm is added before one is retired at the same time, so that one always remains.
+    changes.sort_by_key(|(time, change)| (*time, matches!(change, ArmChange::Retire(_))));
+    let mut changes: VecDeque<_> = changes.into_iter().map(|(_, change)| change).collect();
+    if let (Some(finished), None) = (old.finished, new.finished) {
+        let name = |arm: u16| &old.arms[usize::from(arm)].name;
+        // A verdict names its arm by id, so it carries over only if the id still means that arm.
+        let conclusion = finished.conclusion.filter(|conclusion| {
+            let (Conclusion::Winner(arm) | Conclusion::GoodEnough(arm)) = *conclusion;
+            new.active().contains(&arm) && new.id(name(arm)) == Ok(arm.into())
+        });
+        changes.push_back(ArmChange::Finish(name(finished.arm).clone(), conclusion));
+    }
+    changes
+}

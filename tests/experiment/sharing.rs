@@ -1,0 +1,60 @@
+//! Many experiments on the shared background threads.
+
+use std::collections::HashSet;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::{Duration, SystemTime};
+
+use multiarm::experiment::{Experiment, MemoryStore, Store};
+
+use crate::support::*;
+
+fn open_many(count: usize, store: impl Store + Clone) -> Vec<Experiment> {
+    let open = |number: usize| {
+        let builder = Experiment::builder(number.to_string(), ["a"]);
+        builder
+            .period(Duration::from_millis(100))
+            .open(store.clone())
+            .unwrap()
+    };
+    (0..count).map(open).collect()
+}
+
+fn assert_all_sync(experiments: &[Experiment]) {
+    for experiment in experiments {
+        experiment.assign();
+    }
+    eventually(|| {
+        experiments
+            .iter()
+            .all(|experiment| totals(experiment).0 == 1)
+    });
+}
+
+#[test]
+fn hundreds_of_experiments_share_a_few_threads() {
+    let threads = Arc::new(Mutex::new(HashSet::new()));
+    let seen = Arc::clone(&threads);
+    let store = MemoryStore::with_clock(move || {
+        seen.lock().unwrap().insert(thread::current().id());
+        SystemTime::now()
+    });
+    let experiments = open_many(300, store);
+    threads.lock().unwrap().clear();
+    assert_all_sync(&experiments);
+    // Other tests have hung stores, each of which adds a few threads to the same pool.
+    assert!(threads.lock().unwrap().len() <= 30);
+}
+
+#[test]
+fn a_hung_store_takes_a_few_threads_and_holds_up_no_other() {
+    let hung = Arc::new(Link::default());
+    let stuck = open_many(50, Arc::clone(&hung));
+    let hang = hung.store.lock().unwrap();
+    let calls = hung.calls.load(SeqCst);
+    assert_all_sync(&open_many(50, MemoryStore::new()));
+    assert!(hung.calls.load(SeqCst) - calls <= 6);
+    drop(hang);
+    assert_all_sync(&stuck);
+}
