@@ -6,34 +6,15 @@
 //!
 //! Stop it and start it again, or start a second one on another `--port`: all share the store.
 
-mod pages;
-
 use std::error::Error;
 use std::net::Ipv4Addr;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use axum::Router;
-use axum::extract::State;
-use axum::http::{StatusCode, header};
-use axum::response::{IntoResponse, Redirect};
-use axum::routing::{get, post};
-use axum_extra::extract::cookie::{Cookie, CookieJar, SameSite};
 use clap::Parser;
-use multiarm::experiment::{Conversion, Experiment, RedisStore, SqliteStore};
-
-/// Each arm's name, its headline, and how often simulated visitors click it.
-const HEADLINES: [(&str, &str, f64); 3] = [
-    ("plain", "City adds night buses on four routes", 0.04),
-    ("question", "Could you get home at 3 a.m.?", 0.06),
-    ("number", "4 new night buses, and where they stop", 0.09),
-];
-
-/// Seconds, so that there is something to watch. A real site would keep the defaults.
-const PERIOD: Duration = Duration::from_secs(2);
-const WINDOW: Duration = Duration::from_secs(20);
-
-const COOKIE: &str = "headline";
+use headline_server::{router, setup};
+use multiarm::experiment::{Experiment, RedisStore, SqliteStore};
+use tokio::net::TcpListener;
 
 /// A headline test as a web app.
 #[derive(Parser)]
@@ -60,24 +41,20 @@ async fn main() -> ExitCode {
 }
 
 async fn serve(options: Options) -> Result<(), Box<dyn Error>> {
-    let listener = tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, options.port)).await?;
+    let port = options.port;
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
+        .await
+        .map_err(|error| {
+            format!("cannot serve port {port}: {error}; choose another with --port")
+        })?;
 
-    let builder = Experiment::builder("headline", HEADLINES.map(|(arm, ..)| arm))
-        .period(PERIOD)
-        .window(WINDOW)
-        .cycle(Duration::ZERO);
     let experiment = if options.store.contains("://") {
-        builder.open(RedisStore::open(&options.store)?)?
+        setup::experiment().open(RedisStore::open(&options.store)?)?
     } else {
-        builder.open(SqliteStore::open(&options.store)?)?
+        setup::experiment().open(SqliteStore::open(&options.store)?)?
     };
 
-    let app = Router::new()
-        .route("/", get(front_page))
-        .route("/click", post(click))
-        .route("/forget", post(forget))
-        .route("/results", get(results))
-        .with_state(experiment.clone());
+    let app = router(experiment.clone());
     println!(
         "Read http://{0}/ and watch http://{0}/results",
         listener.local_addr()?
@@ -91,64 +68,13 @@ async fn serve(options: Options) -> Result<(), Box<dyn Error>> {
     Ok(experiment.close()?)
 }
 
-async fn front_page(State(experiment): State<Experiment>, jar: CookieJar) -> impl IntoResponse {
-    let shown = experiment.visit(jar.get(COOKIE).map(Cookie::value));
-    let cookie = Cookie::build((COOKIE, shown.ticket().to_string()))
-        .path("/")
-        .http_only(true)
-        .same_site(SameSite::Lax)
-        .permanent();
-    // A cache would show one visitor's arm to the next, and hide the view.
-    let uncached = [(header::CACHE_CONTROL, "no-store")];
-    (
-        jar.add(cookie),
-        uncached,
-        pages::front(headline(shown.arm()).0),
-    )
-}
-
-async fn click(State(experiment): State<Experiment>, jar: CookieJar) -> impl IntoResponse {
-    let ticket = jar.get(COOKIE).map_or("", Cookie::value).parse();
-    let (status, note) = match ticket.and_then(|ticket| experiment.convert(&ticket)) {
-        Ok(Conversion::Accepted) => (StatusCode::OK, "Your click counts, once.".into()),
-        Ok(Conversion::Late) => (
-            StatusCode::OK,
-            format!("Your click came more than {WINDOW:?} after your first view, so it is late."),
-        ),
-        Err(error @ multiarm::Error::InvalidTicket { .. }) => {
-            (StatusCode::BAD_REQUEST, format!("Not counted: {error}."))
-        }
-        Err(error) => (
-            StatusCode::SERVICE_UNAVAILABLE,
-            format!("Not counted: {error}."),
-        ),
-    };
-    (status, pages::story(&note))
-}
-
-async fn forget(jar: CookieJar) -> impl IntoResponse {
-    (
-        jar.remove(Cookie::build(COOKIE).path("/")),
-        Redirect::to("/"),
-    )
-}
-
-async fn results(State(experiment): State<Experiment>) -> impl IntoResponse {
-    pages::results(&experiment)
-}
-
-/// An arm's headline and simulated click rate. Another program may have added an arm to the store.
-fn headline(arm: &str) -> (&str, f64) {
-    let known = HEADLINES.iter().find(|(name, ..)| *name == arm);
-    known.map_or((arm, 0.0), |&(_, text, rate)| (text, rate))
-}
-
 async fn simulate(experiment: &Experiment) {
     let mut ticks = tokio::time::interval(Duration::from_millis(1));
     loop {
         ticks.tick().await;
         let shown = experiment.assign();
-        if multiarm::rand::random_bool(headline(shown.arm()).1)
+        let rate = setup::headline(shown.arm()).map_or(0.0, |headline| headline.simulated_rate);
+        if multiarm::rand::random_bool(rate)
             && let Err(error) = experiment.convert(&shown.ticket())
         {
             log::warn!("a simulated click was not counted: {error}");

@@ -1,36 +1,21 @@
-//! The HTML. `maud` escapes every value that it is given.
+//! The pages that a visitor sees. `maud` escapes every value that it is given.
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use multiarm::experiment::{ArmReport, Experiment, Report, Slot};
+use multiarm::Error;
 
-use crate::headline;
+use crate::setup::WINDOW;
 
-/// The most points in the chart.
-const POINTS: usize = 300;
-
-const STYLE: &str = "
-    body { font: 17px/1.5 system-ui, sans-serif; max-width: 52rem; margin: 2rem auto; padding: 0 1rem }
-    nav { display: flex; gap: 1.5rem; align-items: baseline }
-    button { font: inherit; cursor: pointer }
-    .scroll { overflow-x: auto }
-    table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
-    th, td { padding: .4rem .6rem; border-bottom: 1px solid #ddd; text-align: right; white-space: nowrap }
-    tr > :first-child { text-align: left; padding-left: 0; white-space: normal }
-    small { color: #555 }
-    svg { max-width: 100%; height: auto; margin-top: 1rem }
-    [role=alert] { color: #a00 }
-";
-
-fn page(title: &str, refreshes: bool, body: Markup) -> Markup {
+pub fn layout(title: &str, body: Markup) -> Markup {
     html! {
         (DOCTYPE)
         html lang="en" {
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                @if refreshes { meta http-equiv="refresh" content="2"; }
                 title { (title) }
-                style { (PreEscaped(STYLE)) }
+                // An empty icon, so that browsers do not ask for one.
+                link rel="icon" href="data:,";
+                style { (PreEscaped(include_str!("style.css"))) }
             }
             body {
                 nav {
@@ -38,85 +23,90 @@ fn page(title: &str, refreshes: bool, body: Markup) -> Markup {
                     a href="/results" { "Results" }
                     form method="post" action="/forget" { button { "Be a new visitor" } }
                 }
-                h1 { (title) }
-                (body)
-            }
-        }
-    }
-}
-
-pub fn front(headline: &str) -> Markup {
-    let body = html! {
-        form method="post" action="/click" { button { "Read the story" } }
-    };
-    page(headline, false, body)
-}
-
-pub fn story(note: &str) -> Markup {
-    page("Night buses start on Monday", false, html! { p { (note) } })
-}
-
-pub fn results(experiment: &Experiment) -> Markup {
-    // In this order, the report has every arm that the history has.
-    let (history, report) = (experiment.history(), experiment.report());
-    let body = html! {
-        @if let Some(error) = experiment.health().error {
-            p role="alert" { "These results are out of date: " (error) "." }
-        }
-        p {
-            strong { (report.verdict()) }
-            @if let Some(waiting) = report.waiting_for() { ": waiting for " (waiting) }
-        }
-        div.scroll {
-            table {
-                tr {
-                    @for name in ["Arm", "Views", "Clicks", "Late", "Rate", "Traffic", "Lift"] {
-                        th { (name) }
-                    }
+                main {
+                    h1 { (title) }
+                    (body)
                 }
-                @for arm in report.arms() { (row(arm, report.leader() == Some(arm))) }
             }
-        }
-        @if let Some(svg) = chart(&history, &report) { (PreEscaped(svg)) }
-    };
-    page("Results", true, body)
-}
-
-fn row(arm: &ArmReport, leads: bool) -> Markup {
-    let percent = |value: f64| format!("{:.1}%", 100.0 * value);
-    html! {
-        tr {
-            td { (arm.name) br; small { (headline(&arm.name).0) } }
-            td { (arm.views) }
-            td { (arm.conversions) }
-            td { (arm.late) }
-            td { (arm.rate.map_or("–".into(), percent)) }
-            td { (percent(arm.share)) }
-            td { @if let Some(lift) = arm.lift { (lift) } @else if leads { "leader" } @else { "–" } }
         }
     }
 }
 
-/// The share of the views over time, once there are any.
-fn chart(history: &[Slot], report: &Report) -> Option<String> {
-    let start = history.first()?.end;
-    let points = history.chunks(history.len().div_ceil(POINTS));
-    let seconds = |slots: &[Slot]| {
-        slots[0]
-            .end
-            .duration_since(start)
-            .unwrap_or_default()
-            .as_secs_f64()
+pub fn front(headline: &str, ticket: &str) -> Markup {
+    let body = html! {
+        form method="post" action="/click" {
+            input type="hidden" name="ticket" value=(ticket);
+            button { "Read the story" }
+        }
     };
-    let times: Vec<_> = points.clone().map(seconds).collect();
-    let arms = report.arms().iter().enumerate().map(|(place, arm)| {
-        let views = |slots: &[Slot]| {
-            slots
-                .iter()
-                .filter_map(|slot| slot.views.get(place))
-                .sum::<u64>() as f64
-        };
-        (&arm.name, points.clone().map(views).collect::<Vec<_>>())
-    });
-    multiarm::plot::traffic("Traffic over time", "Seconds", &times, arms).ok()
+    layout(headline, body)
+}
+
+/// What became of a click.
+pub enum Click {
+    Received,
+    /// It waits in memory for a store that is failing.
+    Unsaved(Error),
+    /// It may be a first click or a repeat, which only the store can tell apart.
+    AfterWindow,
+    /// Another program has finished the experiment.
+    TestEnded,
+    NoTicket,
+    UnknownTicket,
+    Refused(Error),
+}
+
+pub fn story(click: &Click) -> Markup {
+    let start_again = html! { " Open the " a href="/" { "front page" } " and click there." };
+    let note = match click {
+        Click::Received => html! {
+            "Your click was received, and should show in the " a href="/results" { "results" }
+            " within seconds. Each visitor counts once, however often they click."
+        },
+        Click::Unsaved(error) => html! {
+            "Your click was received, but cannot be saved just now: " (error) ". "
+            "The server will keep trying for as long as it runs. The "
+            a href="/results" { "results" } " show when the store is back."
+        },
+        Click::AfterWindow => html! {
+            "This click does not change the rates, as it came over " (WINDOW.as_secs())
+            " seconds after you first saw the headline. If you also clicked in time, that click "
+            "still counts. To try again, press “Be a new visitor”."
+        },
+        Click::TestEnded => html! {
+            "The test has ended, so this click does not change its " a href="/results" { "results" } "."
+        },
+        Click::NoTicket => html! {
+            "This click was not counted, as it does not say which headline was shown." (start_again)
+        },
+        Click::UnknownTicket => html! {
+            "This click was not counted, as it is not from a page of the current test." (start_again)
+        },
+        Click::Refused(error) => html! {
+            "This click was not counted: " (error) ". "
+            "The " a href="/results" { "results" } " show the state of the store. Once it is mended, "
+            "or the server is started again, click on the front page again."
+        },
+    };
+    layout("Night buses start on Monday", html! { p { (note) } })
+}
+
+pub fn not_found() -> Markup {
+    let body = html! {
+        p {
+            "There is no page at this address. Try the " a href="/" { "front page" }
+            " or the " a href="/results" { "results" } "."
+        }
+    };
+    layout("Page not found", body)
+}
+
+pub fn wrong_method() -> Markup {
+    let body = html! {
+        p {
+            "This address cannot be opened in this way, and nothing was counted. Start from the "
+            a href="/" { "front page" } "."
+        }
+    };
+    layout("Nothing to show", body)
 }

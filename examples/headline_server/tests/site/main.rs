@@ -1,0 +1,7 @@
+//! The site as its visitors and its operator meet it.
+
+mod browser;
+mod clicks;
+mod command;
+mod results;
+mod support;

@@ -1,0 +1,84 @@
+//! The results page can be understood without the docs.
+
+use headline_server::setup::{PERIOD, WINDOW};
+
+use crate::support::Site;
+
+#[tokio::test]
+async fn a_winner_is_named_by_its_headline_with_how_much_and_how_surely() {
+    let site = Site::new();
+    site.simulate(40);
+    let page = site.get("/results", "").await;
+    page.says(&[
+        "“4 new night buses, and where they stop” won",
+        "“Could you get home at 3 a.m.?”, it gets about ",
+        "the wrong winner is at most 5%",
+        "seconds of the test",
+    ]);
+    // The simulated rates are 9% and 6%.
+    let lead: f64 = page
+        .between("it gets about ", "% more clicks (between")
+        .parse()
+        .unwrap();
+    assert!((45.0..=55.0).contains(&lead), "{lead}");
+}
+
+#[tokio::test]
+async fn every_figure_is_explained() {
+    let page = Site::new().get("/results", "").await;
+    let glossary = page.between(r#"<dl class="glossary">"#, "</dl>");
+    let card = page.between("<dl>", "</dl>");
+    let names: Vec<_> = card
+        .split("<dt>")
+        .skip(1)
+        .map(|rest| rest.split_once('<').unwrap().0)
+        .collect();
+    assert_eq!(names.len(), 5);
+    for name in names {
+        assert!(glossary.contains(&format!("<dt>{name}</dt>")), "{name}");
+    }
+}
+
+#[tokio::test]
+async fn little_or_no_data_is_not_dressed_as_a_figure() {
+    let site = Site::new();
+    site.get("/results", "")
+        .await
+        .says(&["No winner yet", "Nobody has seen", "not yet"]);
+
+    let front = site.get("/", "").await;
+    site.click(&front, &front.cookie).await;
+    site.pass(2 * WINDOW);
+    let page = site.get("/results", "").await;
+    page.says(&[
+        "No winner yet",
+        "<dt>Click rate</dt><dd>100.0%</dd>",
+        "too few clicks to compare",
+    ]);
+    assert!(!page.html.contains("100% fewer") && !page.html.contains("-100%"));
+}
+
+#[tokio::test]
+async fn a_time_without_views_is_a_gap_in_the_chart() {
+    let site = Site::new();
+    site.simulate(3);
+    site.pass(10 * PERIOD);
+    site.get("/", "").await;
+    site.pass(2 * WINDOW);
+    let page = site.get("/results", "").await;
+    let bars = page.between("<svg", "</svg>").split(r#"<rect x=""#).skip(1);
+    let mut places: Vec<_> = bars.map(|bar| bar.split_once('"').unwrap().0).collect();
+    places.dedup();
+    assert_eq!(places, ["0", "1", "2", "13"]);
+}
+
+#[tokio::test]
+async fn an_arm_that_another_program_added_stays_text() {
+    let site = Site::new();
+    site.experiment
+        .add_arm("<script>alert(1)</script>")
+        .unwrap();
+    let page = site.get("/results", "").await;
+    page.says(&["&lt;script&gt;alert(1)"]);
+    assert!(!page.html.contains("<script>alert"));
+}
