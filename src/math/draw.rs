@@ -1,10 +1,15 @@
-//! Exact Beta draws, as the ratio of two Gamma variates (Marsaglia and Tsang, 2000).
+//! Exact Beta draws. The odds of a Beta(α, β) rate are the ratio of Gamma variates with shapes α
+//! and β, and each of those comes from the method of Marsaglia and Tsang (2000).
 //!
-//! With d = shape − 1/3 and s = 3√d, a Gamma variate is d·(1 + z/s)³ for a normal z, kept with a
-//! probability that nears 1 as the shape grows. For z/s > −1/2 that probability is at least
-//! 1 − 0.17·z⁴/s², so the logarithms of the full test are almost never needed. The two variates
-//! are kept or redrawn together, which leaves them independent. The uniform number that decides
-//! starts as eight bits left over from the normals, and gets more only when those cannot tell.
+//! With d = shape − 1/3, that method proposes d(1 + w)³, where w = z / 3√d for a normal z, and
+//! accepts it with probability exp(z²/2 + d(3 ln(1 + w) − 3w − 3w² − w³)). The terms up to w³ cancel,
+//! which leaves the exponent −3d(w⁴/4 − w⁵/5 + …). For w > −1/2 the bracket is under 0.43 w⁴, and
+//! 3d w⁴ = (zw)²/3, so the chance of rejection is under 0.15 (zw)². That *squeeze* nearly always
+//! accepts without a logarithm.
+//!
+//! The two variates are accepted or redrawn together, with the product of their probabilities,
+//! which leaves them independent. The uniform variate that decides starts as eight bits left over
+//! from the normals, and gets the rest of its bits only when the squeeze cannot tell.
 
 use rand::RngExt;
 
@@ -13,69 +18,129 @@ use super::odds::Odds;
 use super::ziggurat::Variates;
 use crate::rng::Generator;
 
-impl Beta {
+/// The squeeze's factor, as derived above.
+const SQUEEZE: f64 = 0.15;
+
+/// A Beta distribution with its square roots and divisions done, ready for many draws.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum PreparedBeta {
+    /// Both shapes are at least 1.
+    Large(GammaRatio),
+    Small(Beta),
+}
+
+impl PreparedBeta {
     #[inline(always)]
     pub fn draw(&self, variates: &Variates, rng: &mut Generator) -> Odds {
-        if self.alpha >= 1.0 && self.beta >= 1.0 {
-            return Odds::new(self.draw_odds(variates, rng));
+        match self {
+            Self::Large(ratio) => Odds::new(ratio.draw(variates, rng)),
+            Self::Small(shapes) => {
+                // By value, so that the caller's generator can stay in registers.
+                let odds;
+                (odds, *rng) = draw_small(*shapes, variates, rng.clone());
+                odds
+            }
         }
-        let odds;
-        (odds, *rng) = self.draw_small(variates, rng.clone());
-        odds
+    }
+}
+
+impl Beta {
+    #[inline(always)]
+    pub fn prepared(self) -> PreparedBeta {
+        if self.alpha >= 1.0 && self.beta >= 1.0 {
+            PreparedBeta::Large(GammaRatio::new(self.alpha, self.beta))
+        } else {
+            PreparedBeta::Small(self)
+        }
+    }
+}
+
+/// The ratio of two Gamma variates whose shapes are at least 1.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct GammaRatio {
+    /// 1 / 3√d, for the numerator and the denominator.
+    scales: [f64; 2],
+}
+
+impl GammaRatio {
+    #[inline(always)]
+    fn new(alpha: f64, beta: f64) -> Self {
+        // The root and the reciprocal do not wait for each other, as they would in 1 / √x.
+        let scale = |x: f64| x.sqrt() * x.recip();
+        Self {
+            scales: [alpha, beta].map(|shape| scale(9.0 * shape - 3.0)),
+        }
     }
 
-    /// For shapes of at least 1.
     #[inline(always)]
-    fn draw_odds(&self, variates: &Variates, rng: &mut Generator) -> f64 {
-        let (square_x, square_y) = (9.0 * self.alpha - 3.0, 9.0 * self.beta - 3.0);
-        let (sx, sy) = (square_x.sqrt(), square_y.sqrt());
+    fn draw(&self, variates: &Variates, rng: &mut Generator) -> f64 {
         loop {
-            let (zx, high) = variates.normal(rng);
-            let (zy, low) = variates.normal(rng);
-            let leading_bits = f64::from(high << 4 | low);
-            let rejection_bound = 256.0 * 0.17 * (zx.powi(4) * square_y + zy.powi(4) * square_x);
-            let squeeze = (leading_bits * square_x * square_y >= rejection_bound)
-                & (2.0 * zx > -sx)
-                & (2.0 * zy > -sy);
-            if squeeze
-                || accepts(
-                    [(zx, sx), (zy, sy)],
-                    (leading_bits + rng.random::<f64>()) / 256.0,
-                )
+            let (zx, high_bits) = variates.normal(rng);
+            let (zy, low_bits) = variates.normal(rng);
+            let (wx, wy) = (zx * self.scales[0], zy * self.scales[1]);
+            // The uniform variate is at least this over 256, and the pair is rejected if it is
+            // below the chance of rejection.
+            let leading_bits = f64::from(high_bits << 4 | low_bits);
+            let bound = 256.0 * SQUEEZE * ((zx * wx).powi(2) + (zy * wy).powi(2));
+            let lower = if wx < wy { wx } else { wy };
+            if (leading_bits >= bound && lower > -0.5)
+                || self.accepts([zx, zy], (leading_bits + rng.random::<f64>()) / 256.0)
             {
-                return (sx + zx).powi(3) * sy / ((sy + zy).powi(3) * sx);
+                // Each d is 1 / (9 scale²).
+                let [x, y] = [(wx, self.scales[1]), (wy, self.scales[0])]
+                    .map(|(w, other)| (1.0 + w).powi(3) * other.powi(2));
+                return x / y;
             }
         }
     }
 
-    /// A Gamma variate of shape a < 1 is one of shape a + 1, times exp(−exponential / a).
+    /// The full test of two normal variates.
+    #[cold]
     #[inline(never)]
-    fn draw_small(&self, variates: &Variates, mut rng: Generator) -> (Odds, Generator) {
-        let mut raise = |shape: f64| match shape {
-            ..1.0 => (shape + 1.0, variates.exponential(&mut rng) / shape),
-            _ => (shape, 0.0),
+    fn accepts(self, normals: [f64; 2], uniform: f64) -> bool {
+        let ln_chance = |side: usize| {
+            let (z, scale) = (normals[side], self.scales[side]);
+            // At w = −1 the chance is zero, as it must be for a proposal that is not positive.
+            let (w, d) = ((z * scale).max(-1.0), 1.0 / (9.0 * scale * scale));
+            0.5 * z * z + d * (3.0 * w.ln_1p() - w * (3.0 + w * (3.0 + w)))
         };
-        let ((alpha, down), (beta, up)) = (raise(self.alpha), raise(self.beta));
-        let (odds, shift) = (
-            Self { alpha, beta }.draw_odds(variates, &mut rng),
-            up - down,
-        );
-        let shifted = if shift.abs() < 300.0 {
-            Odds::new(odds * shift.exp())
-        } else {
-            Odds::from_logit(odds.ln() + shift)
-        };
-        (shifted, rng)
+        (1.0 - uniform).ln() < ln_chance(0) + ln_chance(1)
     }
 }
 
-/// The full test of two (z, s) pairs against a uniform `u`.
-#[cold]
+/// A Gamma variate of shape a < 1 is one of shape a + 1, times exp(−exponential / a).
 #[inline(never)]
-fn accepts(sides: [(f64, f64); 2], u: f64) -> bool {
-    let ln_chance = |(z, s): (f64, f64)| {
-        let w = (z / s).max(-1.0);
-        0.5 * z * z + s * s / 9.0 * (3.0 * w.ln_1p() - w * (3.0 + w * (3.0 + w)))
+fn draw_small(shapes: Beta, variates: &Variates, mut rng: Generator) -> (Odds, Generator) {
+    let mut raise = |shape: f64| match shape {
+        ..1.0 => (shape + 1.0, variates.exponential(&mut rng) / shape),
+        _ => (shape, 0.0),
     };
-    (1.0 - u).ln() < ln_chance(sides[0]) + ln_chance(sides[1])
+    let ((alpha, down), (beta, up)) = (raise(shapes.alpha), raise(shapes.beta));
+    let odds = GammaRatio::new(alpha, beta).draw(variates, &mut rng);
+    // A larger shift could take the odds out of the range of an `f64`.
+    let shift = up - down;
+    let shifted = if shift.abs() < 300.0 {
+        Odds::new(odds * shift.exp())
+    } else {
+        Odds::from_logit(odds.ln() + shift)
+    };
+    (shifted, rng)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_squeeze_accepts_only_what_the_full_test_would() {
+        for shape in [1.0, 1.5, 4.0, 70.0, 1e4] {
+            let ratio = GammaRatio::new(shape, shape);
+            for step in (-600..600).filter(|step: &i32| step.abs() > 10) {
+                let z = 0.01 * f64::from(step);
+                let (w, normals) = (z * ratio.scales[0], [z, 0.0]);
+                let bound = SQUEEZE * (z * w).powi(2);
+                assert!(w <= -0.5 || bound >= 1.0 || ratio.accepts(normals, bound));
+            }
+        }
+    }
 }

@@ -17,6 +17,7 @@ mod tests;
 mod ziggurat;
 
 pub(crate) use density::Beta;
+pub(crate) use draw::PreparedBeta;
 pub(crate) use gamma::digamma;
 pub(crate) use gauss::{NODES, Rule};
 pub(crate) use odds::Odds;

@@ -41,6 +41,19 @@ impl Odds {
         }
     }
 
+    /// A close lower bound on how far this is above `other` in log-odds, or 0 if it is not above.
+    /// It takes no logarithm, since ln r ≥ 2(r − 1) / (r + 1) for r ≥ 1.
+    #[inline]
+    pub fn lead_over(self, other: Self) -> f64 {
+        // Above the edge, the stored values grow more slowly than the odds, so the bound holds.
+        let bound = 2.0 * (self.0 - other.0) / (self.0 + other.0);
+        if other.0 > 0.0 && self > other {
+            bound
+        } else {
+            0.0
+        }
+    }
+
     pub fn total_cmp(&self, other: &Self) -> std::cmp::Ordering {
         self.0.total_cmp(&other.0)
     }

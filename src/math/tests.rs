@@ -40,7 +40,7 @@ fn draws_match_those_of_rand_distr() {
         let plain = rand_distr::Beta::new(shapes.alpha, shapes.beta).unwrap();
         let theirs = sorted(COUNT, || cut(rng.sample(plain)));
         let ours = sorted(COUNT, || {
-            cut(Point::from_logit(shapes.draw(Variates::get(), &mut rng).logit()).p)
+            cut(Point::from_logit(shapes.prepared().draw(Variates::get(), &mut rng).logit()).p)
         });
         let cdf = |value| theirs.partition_point(|&other| other <= value) as f64 / COUNT as f64;
         let found = distance(&ours, cdf) / 2_f64.sqrt();
@@ -53,7 +53,9 @@ fn draws_match_those_of_rand_distr() {
 fn draws_follow_the_exact_cdf() {
     let mut rng = generator(Some(2));
     for shapes in pairs() {
-        let logits = sorted(200_000, || shapes.draw(Variates::get(), &mut rng).logit());
+        let logits = sorted(200_000, || {
+            shapes.prepared().draw(Variates::get(), &mut rng).logit()
+        });
         let found = distance(&logits, |logit| {
             shapes
                 .cdf_and_density(&Point::from_logit(logit), shapes.peak())

@@ -10,7 +10,11 @@ use rand::{Rng, RngExt};
 
 use crate::rng::Generator;
 
-const LAYERS: usize = 256;
+/// With this many, about one variate in 200 needs more than a comparison.
+const LAYERS: usize = 1 << LAYER_BITS;
+/// Of a 64-bit word, the lowest bits pick the layer, the next four are spare, and the rest give the
+/// position within the layer.
+const LAYER_BITS: u32 = 10;
 
 /// The tables for both distributions.
 #[derive(Debug)]
@@ -22,14 +26,15 @@ pub(crate) struct Variates {
 impl Variates {
     #[inline]
     pub fn get() -> &'static Self {
-        // Each pair of numbers is the tail's start and a layer's area, for 256 layers.
+        // Each pair of numbers is the tail's start and a layer's area, solved for so that
+        // the top layer ends at the curve's peak.
         static TABLES: LazyLock<Variates> = LazyLock::new(|| Variates {
-            normal: Ziggurat::new(3.654_152_885_361_009, 4.928_673_233_974_655e-3, bell, |y| {
+            normal: Ziggurat::new(4.038_849_846_109_505, 1.226_324_646_353_085e-3, bell, |y| {
                 (-2.0 * y.ln()).sqrt()
             }),
             exponential: Ziggurat::new(
-                7.697_117_470_131_05,
-                3.949_659_822_581_557e-3,
+                9.256_164_544_265_545,
+                9.796_789_906_620_2e-4,
                 |x| (-x).exp(),
                 |y| -y.ln(),
             ),
@@ -42,11 +47,11 @@ impl Variates {
     pub fn normal(&self, rng: &mut Generator) -> (f64, u32) {
         let bits = rng.next_u64();
         let layer = bits as usize % LAYERS;
-        let mut z = (f64::from_bits(2_f64.to_bits() | bits >> 12) - 3.0) * self.normal.edges[layer];
+        let mut z = (in_binade(2.0, bits) - 3.0) * self.normal.edges[layer];
         if z.abs() >= self.normal.edges[layer + 1] {
             (z, *rng) = self.finish_normal(z, layer, rng.clone());
         }
-        (z, (bits >> 8) as u32 & 0xf)
+        (z, (bits >> LAYER_BITS) as u32 & 0xf)
     }
 
     /// An exponential variate of mean 1.
@@ -54,14 +59,15 @@ impl Variates {
     pub fn exponential(&self, rng: &mut Generator) -> f64 {
         let bits = rng.next_u64();
         let layer = bits as usize % LAYERS;
-        let mut x =
-            (f64::from_bits(1_f64.to_bits() | bits >> 12) - 1.0) * self.exponential.edges[layer];
+        let mut x = (in_binade(1.0, bits) - 1.0) * self.exponential.edges[layer];
         if x >= self.exponential.edges[layer + 1] {
             (x, *rng) = self.finish_exponential(x, layer, rng.clone());
         }
         x
     }
 
+    /// Settles a `z` that lies beyond the layer above. In the lowest layer that stands for the
+    /// tail, which is drawn by Marsaglia's (1964) method.
     #[cold]
     #[inline(never)]
     fn finish_normal(&self, z: f64, layer: usize, mut rng: Generator) -> (f64, Generator) {
@@ -78,6 +84,7 @@ impl Variates {
         }
     }
 
+    /// The same for an exponential variate, whose tail is a shifted copy of the whole.
     #[cold]
     #[inline(never)]
     fn finish_exponential(&self, x: f64, layer: usize, mut rng: Generator) -> (f64, Generator) {
@@ -91,6 +98,13 @@ impl Variates {
         };
         (start + self.exponential(&mut rng), rng)
     }
+}
+
+/// A uniform number from `start`, a power of two, up to twice that. The word's top 50 bits become
+/// the fraction, which is quicker than converting an integer.
+#[inline(always)]
+fn in_binade(start: f64, bits: u64) -> f64 {
+    f64::from_bits(start.to_bits() | (bits >> (LAYER_BITS + 4)) << 2)
 }
 
 fn bell(z: f64) -> f64 {
@@ -124,5 +138,19 @@ impl Ziggurat {
     fn height(&self, layer: usize, rng: &mut Generator) -> f64 {
         let (bottom, top) = (self.heights[layer], self.heights[layer + 1]);
         bottom + (top - bottom) * rng.random::<f64>()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// This holds only if the tail's start and the area agree, to many digits.
+    #[test]
+    fn the_top_layer_has_the_same_area_as_the_others() {
+        for Ziggurat { edges, heights } in [&Variates::get().normal, &Variates::get().exponential] {
+            let area = |layer: usize| edges[layer] * (heights[layer + 1] - heights[layer]);
+            assert!((area(LAYERS - 1) / area(1) - 1.0).abs() < 1e-9);
+        }
     }
 }

@@ -29,7 +29,7 @@ fn a_seed_gives_the_same_thompson_choices_in_every_build() {
     let choices = play(&mut bandit(PolicyConfig::Thompson, 50, 7), &rates, 500, 7);
     assert_eq!(
         (&choices[..6], &choices[494..]),
-        (&[18, 42, 23, 9, 7, 42][..], &[49, 36, 29, 35, 32, 36][..])
+        (&[32, 5, 18, 45, 28, 15][..], &[34, 35, 31, 25, 33, 42][..])
     );
 }
 

@@ -1,8 +1,8 @@
 //! The simulator's own bookkeeping.
 
+use multiarm::Generator;
 use multiarm::policy::{Thompson, Uniform, WinStayLoseShift};
 use multiarm::sim::{Bernoulli, Environment, Late, Simulation, Switching};
-use multiarm::Generator;
 
 use crate::{assert_matches, machines};
 

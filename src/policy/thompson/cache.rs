@@ -28,11 +28,11 @@ pub(super) enum Single {
 }
 
 impl Single {
-    fn new(arms: usize) -> Self {
-        if arms <= MAX_ARMS {
+    fn new(arms: &[Beta]) -> Self {
+        if arms.len() <= MAX_ARMS {
             Self::Whole(Scheduler::new(arms))
         } else {
-            Self::Sharded(Sharded::new(arms, SHARD_BITS).into())
+            Self::Sharded(Sharded::new(arms.len(), SHARD_BITS).into())
         }
     }
 }
@@ -40,7 +40,7 @@ impl Single {
 impl Cache {
     pub fn new(shapes: Vec<Beta>) -> Self {
         Self {
-            single: Single::new(shapes.len()),
+            single: Single::new(&shapes),
             ranked: None,
             shapes,
         }
@@ -69,9 +69,6 @@ impl Cache {
             return;
         };
         let old = std::mem::replace(shapes, new);
-        if old == new {
-            return;
-        }
         if let Single::Whole(scheduler) = &mut self.single {
             scheduler.update(arm, old, &self.shapes);
             if self.ranked.is_none() {
@@ -81,14 +78,15 @@ impl Cache {
         self.replace_in_shards(arm, Some(old), Some(new));
     }
 
-    /// Gives every arm new shapes.
-    pub fn set_all(&mut self, shapes: impl Iterator<Item = Beta>) {
-        self.shapes.clear();
-        self.shapes.extend(shapes);
-        if let Single::Whole(scheduler) = &mut self.single {
-            scheduler.invalidate(self.shapes.len());
+    /// Reads what [`Self::set`] will for these arms. In a large bandit each read misses the
+    /// processor's cache, and in one short loop the misses overlap.
+    pub fn prefetch(&self, arms: &[usize]) {
+        if let Single::Sharded(sharded) = &self.single {
+            for &arm in arms {
+                std::hint::black_box(self.shapes.get(arm).map(|shapes| shapes.alpha));
+                sharded.prefetch(arm);
+            }
         }
-        self.all_sharded().for_each(Sharded::invalidate);
     }
 
     pub fn push(&mut self, shapes: Beta) {
@@ -96,8 +94,8 @@ impl Cache {
         let arms = self.shapes.len();
         self.replace_in_shards(arms - 1, None, Some(shapes));
         match &mut self.single {
-            Single::Whole(_) if arms > MAX_ARMS => self.single = Single::new(arms),
-            Single::Whole(scheduler) => scheduler.push(&self.shapes),
+            Single::Whole(_) if arms > MAX_ARMS => self.single = Single::new(&self.shapes),
+            Single::Whole(scheduler) => scheduler.push(shapes),
             Single::Sharded(_) => {}
         }
     }
@@ -112,22 +110,18 @@ impl Cache {
         match &mut self.single {
             Single::Whole(scheduler) => scheduler.swap_remove(arm, &self.shapes),
             // The gap below the limit keeps a bandit near it from switching back and forth.
-            Single::Sharded(_) if arms <= MAX_ARMS / 2 => self.single = Single::new(arms),
+            Single::Sharded(_) if arms <= MAX_ARMS / 2 => self.single = Single::new(&self.shapes),
             Single::Sharded(_) => {}
         }
     }
 
     #[inline(never)]
     fn replace_in_shards(&mut self, arm: usize, old: Option<Beta>, new: Option<Beta>) {
-        self.all_sharded()
-            .for_each(|sharded| sharded.replace(arm, old, new));
-    }
-
-    fn all_sharded(&mut self) -> impl Iterator<Item = &mut Sharded> {
-        let single = match &mut self.single {
-            Single::Sharded(sharded) => Some(&mut **sharded),
-            Single::Whole(_) => None,
-        };
-        single.into_iter().chain(self.ranked.as_deref_mut())
+        if let Single::Sharded(sharded) = &mut self.single {
+            sharded.replace(arm, old, new);
+        }
+        if let Some(ranked) = &mut self.ranked {
+            ranked.replace(arm, old, new);
+        }
     }
 }

@@ -134,22 +134,24 @@ impl Policy for Thompson {
 
     fn revised(&mut self, arms: &[usize], posteriors: &[Posterior]) {
         self.revision += 1;
+        self.cache.prefetch(arms);
         for &arm in arms {
             self.cache.set(arm, Beta::from(&posteriors[arm]));
         }
     }
 
     fn changed(&mut self, change: Change, posteriors: &[Posterior]) {
-        self.revision += 1;
+        self.revision = if change == Change::Started {
+            1
+        } else {
+            self.revision + 1
+        };
         let (known, arms) = (self.cache.shapes.len(), posteriors.len());
-        let all = posteriors.iter().map(Beta::from);
         match change {
-            Change::Started => (self.cache, self.revision) = (Cache::new(all.collect()), 1),
-            Change::Faded if arms == known => self.cache.set_all(all),
             Change::Added if arms == known + 1 => self.cache.push(Beta::from(&posteriors[known])),
             Change::Removed(arm) if arms + 1 == known && arm < known => self.cache.swap_remove(arm),
-            // An earlier change was missed, so the cache is of no further use.
-            _ => self.cache = Cache::new(Vec::new()),
+            // Any arm may have changed. The counts disagree only if an earlier change was missed.
+            _ => self.cache = Cache::new(posteriors.iter().map(Beta::from).collect()),
         }
     }
 
@@ -166,5 +168,6 @@ fn eligible(arms: &Arms) -> impl Iterator<Item = (usize, Beta)> {
 
 #[inline(never)]
 fn best_eligible(arms: &Arms, rng: &mut Generator) -> usize {
-    plain::best(eligible(arms), rng).arm
+    let prepared = eligible(arms).map(|(arm, shapes)| (arm, shapes.prepared()));
+    plain::best(prepared, rng).arm
 }

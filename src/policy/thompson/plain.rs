@@ -1,6 +1,8 @@
 //! Thompson sampling as it is defined: one draw for each arm.
 
-use crate::math::{Beta, Odds, Variates};
+use std::borrow::Borrow;
+
+use crate::math::{Odds, PreparedBeta, Variates};
 use crate::rng::Generator;
 
 /// An arm and the value drawn for it.
@@ -24,14 +26,17 @@ impl Draw {
     }
 }
 
-/// The highest of one draw for each of `arms`, which are positions with their shapes.
+/// The highest of one draw for each of `arms`, which are positions with their distributions.
 #[inline(always)]
-pub(super) fn best(arms: impl Iterator<Item = (usize, Beta)>, rng: &mut Generator) -> Draw {
+pub(super) fn best(
+    arms: impl Iterator<Item = (usize, impl Borrow<PreparedBeta>)>,
+    rng: &mut Generator,
+) -> Draw {
     // A local copy of the generator can stay in registers.
     let (variates, mut local) = (Variates::get(), rng.clone());
     let mut best = Draw::NONE;
-    for (arm, shapes) in arms {
-        let value = shapes.draw(variates, &mut local);
+    for (arm, beta) in arms {
+        let value = beta.borrow().draw(variates, &mut local);
         best = best.higher(Draw { arm, value });
     }
     *rng = local;

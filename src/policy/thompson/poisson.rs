@@ -8,9 +8,6 @@
 //! independently of the other arms and wherever its slots lie. More slots can therefore be
 //! appended at any time, and finding the owner of a point is one array read.
 
-use crate::math::Variates;
-use crate::rng::Generator;
-
 /// The least length that a line is laid out for. Without it, a line of nearly massless arms would
 /// have slots so narrow that the first arm to gain mass would need more than there is room for.
 const MIN_LENGTH: f64 = 0.1;
@@ -72,31 +69,12 @@ impl PoissonProcess {
         -(-f64::from(slots) * self.slot_width).exp_m1()
     }
 
-    /// The arm that owns a slot. Rounding can put a point one slot past the end, where none does.
+    /// The arm that owns the slot at `point`, which is less than the length. Rounding can put a
+    /// point one slot past the end, where none does.
     #[inline]
-    pub fn owner(&self, slot: u32) -> Option<u16> {
+    pub fn owner(&self, point: f64) -> Option<u16> {
+        let slot = (point * self.slots_per_unit) as u32;
         self.owners.get(slot as usize).copied()
-    }
-
-    /// Calls `hit` with the slot of each point. An arm may be hit more than once.
-    ///
-    /// The first point is at `first`, which must be a fresh exponential variate. The result is how
-    /// far past the end of the line the next point lies. The exponential distribution is
-    /// memoryless, so that is again a fresh exponential variate, independent of the hits.
-    #[inline(always)]
-    pub fn sample(
-        &self,
-        first: f64,
-        variates: &Variates,
-        rng: &mut Generator,
-        mut hit: impl FnMut(u32, &mut Generator),
-    ) -> f64 {
-        let mut point = first;
-        while point < self.length {
-            hit((point * self.slots_per_unit) as u32, rng);
-            point += variates.exponential(rng);
-        }
-        point - self.length
     }
 
     #[cfg(test)]

@@ -52,7 +52,7 @@ impl Ranking {
     pub fn draw(&mut self, arms: impl Iterator<Item = (usize, Beta)>, rng: &mut Generator) {
         let (variates, mut local) = (Variates::get(), rng.clone());
         for (arm, shapes) in arms {
-            let value = shapes.draw(variates, &mut local);
+            let value = shapes.prepared().draw(variates, &mut local);
             self.offer(Draw { arm, value });
         }
         *rng = local;

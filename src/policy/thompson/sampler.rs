@@ -20,6 +20,14 @@ pub(super) const MAX_ARMS: usize = 1 << 15;
 pub(super) const MAX_THINNED_MASS: f64 = 0.35;
 /// A density below this may have lost digits to underflow, so no later one is derived from it.
 const UNDERFLOW: f64 = 1e-200;
+/// No arm has these shapes.
+const NO_MEMO: (Beta, f64) = (
+    Beta {
+        alpha: 0.0,
+        beta: 0.0,
+    },
+    0.0,
+);
 
 /// What a sampler knows of one position.
 #[derive(Clone, Copy, Debug, Default)]
@@ -44,7 +52,7 @@ pub(super) struct Sampler {
     pub direct: Vec<u16>,
     pub process: PoissonProcess,
     /// The shapes last evaluated and their density. In a large bandit, runs of arms share a prior.
-    memo: Option<(Beta, f64)>,
+    memo: (Beta, f64),
 }
 
 impl Sampler {
@@ -56,7 +64,7 @@ impl Sampler {
             states: Vec::with_capacity(arms),
             direct: Vec::with_capacity(arms),
             process: PoissonProcess::with_capacity(arms),
-            memo: None,
+            memo: NO_MEMO,
         }
     }
 
@@ -68,7 +76,7 @@ impl Sampler {
         debug_assert!(arms.len() <= MAX_ARMS);
         self.threshold = Point::from_logit(logit);
         self.threshold_odds = Odds::from_logit(logit);
-        self.memo = None;
+        self.memo = NO_MEMO;
         self.direct.clear();
         self.states.clear();
         self.states.resize(arms.len(), ArmState::default());
@@ -113,6 +121,9 @@ impl Sampler {
         let (won, lost) = (new.alpha - old.alpha, new.beta - old.beta);
         let one_result = (won * lost == 0.0) & (won + lost == 1.0);
         if !one_result || state.density < UNDERFLOW {
+            if old == new {
+                return false;
+            }
             self.insert(arm, new);
             return true;
         }
@@ -152,12 +163,10 @@ impl Sampler {
     }
 
     fn evaluate(&mut self, arm: usize, shapes: Beta) {
-        let density = match self.memo {
-            Some((known, density)) if known == shapes => density,
-            _ => shapes.density(&self.threshold),
-        };
-        self.memo = Some((shapes, density));
-        self.states[arm].density = density;
+        if self.memo.0 != shapes {
+            self.memo = (shapes, shapes.density(&self.threshold));
+        }
+        self.states[arm].density = self.memo.1;
     }
 
     /// Makes an arm whose density is up to date thinned, with the slots that it needs. It becomes

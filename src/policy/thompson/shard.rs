@@ -1,5 +1,13 @@
 //! One run of neighbouring arms, with a sampler and a threshold of its own. `sharded.rs` says how
 //! shards work together. The `arms` passed here are the shard's own.
+//!
+//! A shard bounds all its proposals with one variate, by making its hits in order of reach. Each
+//! hit's proposal uses an exponential variate E, so its *mark* exp(−E) is uniform from 0 to 1. On a
+//! line of length L, the marks of the hits then form a Poisson process of rate L, and the hits'
+//! places are uniform and independent of them. So the marks can be drawn first, from the smallest
+//! up. The smallest gives the largest E, and the rest are drawn only if that one could matter.
+
+use rand::RngExt;
 
 use super::cost::HIT_COST;
 use super::plain::Draw;
@@ -10,13 +18,12 @@ use super::upkeep::Upkeep;
 use crate::math::{Beta, Odds, Variates};
 use crate::rng::Generator;
 
-/// A point of the Poisson process, with the variate for the proposal that its arm will make.
 #[derive(Clone, Copy, Debug)]
 struct Hit {
-    slot: u32,
-    /// The slot's owner, once that has been looked up.
-    arm: Option<u16>,
-    exponential: f64,
+    arm: u16,
+    /// Where it is on the line.
+    point: f64,
+    mark: f64,
 }
 
 #[derive(Clone, Debug)]
@@ -26,10 +33,12 @@ pub(super) struct Shard {
     sampler: Sampler,
     /// Whether the sampler is in use. If not, it is not kept up to date, and every arm is drawn.
     active: bool,
-    /// At most the decay of any thinned arm, so no proposal is further than `exponential` over this
-    /// above the threshold.
+    /// At most the decay of any thinned arm, so no proposal is more than E / `min_decay` above the
+    /// threshold.
     min_decay: f64,
-    /// The hits of the current selection. Once tested, only those that were accepted, by arm.
+    /// The smallest mark in the current selection. If it is 1 or more, there is no hit.
+    first_mark: f64,
+    /// The hits of the current selection that were tested and accepted, in order of arm.
     hits: Vec<Hit>,
     pub upkeep: Upkeep,
 }
@@ -42,8 +51,9 @@ impl Shard {
             sampler: Sampler::with_capacity(arms),
             active: false,
             min_decay: f64::INFINITY,
+            first_mark: 1.0,
             // Far more than it meets in the choice of one arm.
-            hits: Vec::with_capacity(arms.min(500)),
+            hits: Vec::with_capacity(arms.min(256)),
             upkeep: Upkeep::new(),
         }
     }
@@ -63,38 +73,21 @@ impl Shard {
         }
         self.upkeep.note_selection(self.sampler.work());
         if !self.sampler.direct.is_empty() {
-            let direct = self.sampler.direct_arms(arms);
-            ranking.draw(direct.map(|(arm, shapes)| (self.start + arm, shapes)), rng);
+            let direct = self.sampler.direct_arms();
+            ranking.draw(direct.map(|arm| (self.start + arm, arms[arm])), rng);
         }
     }
 
-    /// Runs the Poisson process along the line from `point`, which it moves on for the next shard.
-    /// If there is a hit, returns log-odds that no thinned arm's draw exceeds.
+    /// Draws the smallest mark, and returns log-odds that no proposal exceeds.
     #[inline(always)]
-    pub fn find_hits(
-        &mut self,
-        point: &mut f64,
-        variates: &Variates,
-        rng: &mut Generator,
-    ) -> Option<f64> {
-        if !self.active {
-            return None;
-        }
+    pub fn draw_ceiling(&mut self, variates: &Variates, rng: &mut Generator) -> f64 {
+        let length = self.sampler.process.length();
         self.hits.clear();
-        let mut largest = 0.0_f64;
-        *point = self
-            .sampler
-            .process
-            .sample(*point, variates, rng, |slot, rng| {
-                let (arm, exponential) = (None, variates.exponential(rng));
-                largest = largest.max(exponential);
-                self.hits.push(Hit {
-                    slot,
-                    arm,
-                    exponential,
-                });
-            });
-        (!self.hits.is_empty()).then(|| self.sampler.threshold.logit + largest / self.min_decay)
+        if !self.active || length == 0.0 {
+            return f64::NEG_INFINITY;
+        }
+        self.first_mark = variates.exponential(rng) / length;
+        self.sampler.threshold.logit - self.first_mark.ln() / self.min_decay
     }
 
     /// Offers the thinned arms' draws that are above both the threshold and the log-odds `cutoff`.
@@ -105,25 +98,40 @@ impl Shard {
         ranking: &mut Ranking,
         rng: &mut Generator,
     ) {
-        let sampler = &self.sampler;
-        for hit in &mut self.hits {
-            hit.arm = sampler.process.owner(hit.slot);
+        let (sampler, variates) = (&self.sampler, Variates::get());
+        let (length, mut mark) = (sampler.process.length(), self.first_mark);
+        while mark < 1.0 {
+            let point = length * rng.random::<f64>();
+            // A position that has been vacated has no shapes.
+            let owner = sampler
+                .process
+                .owner(point)
+                .filter(|&arm| usize::from(arm) < arms.len());
+            self.hits.extend(owner.map(|arm| Hit { arm, point, mark }));
+            mark += variates.exponential(rng) / length;
         }
-        // An arm that is hit twice still has only one draw. Which hit stays does not depend on the
-        // variates, so the one that is left is still a fresh exponential.
-        self.hits.sort_unstable_by_key(|hit| hit.arm);
+        // An arm that is hit twice still has only one draw. The hit that counts is the first along
+        // the line. The first in the list would not do, as that is the one that reaches furthest.
+        self.hits
+            .sort_unstable_by_key(|hit| (hit.arm, hit.point.to_bits()));
         self.hits.dedup_by_key(|hit| hit.arm);
 
         let threshold = sampler.threshold.logit;
         let lead = (cutoff - threshold).max(0.0);
-        let mut test = |hit: &Hit| {
-            let arm = usize::from(hit.arm?);
-            let offset = sampler.propose(arm, *arms.get(arm)?, hit.exponential, lead, rng)?;
-            let (arm, value) = (self.start + arm, Odds::from_logit(threshold + offset));
-            ranking.offer(Draw { arm, value });
-            Some(())
-        };
-        self.hits.retain(|hit| test(hit).is_some());
+        self.hits.retain(|hit| {
+            let (arm, exponential) = (usize::from(hit.arm), -hit.mark.ln());
+            // This test comes first because it reads nothing from memory.
+            if exponential / self.min_decay <= lead {
+                return false;
+            }
+            let offset = exponential / arms[arm].decay(&sampler.threshold);
+            let accepted = offset > lead && sampler.accepts(arm, arms[arm], offset, rng);
+            if accepted {
+                let (arm, value) = (self.start + arm, Odds::from_logit(threshold + offset));
+                ranking.offer(Draw { arm, value });
+            }
+            accepted
+        });
     }
 
     /// Offers the thinned arms' draws that are at or below the threshold.
@@ -132,13 +140,14 @@ impl Shard {
     /// every hit was tested, and `hits` has exactly the thinned arms that drew above the threshold.
     #[cold]
     pub fn fall_back(&mut self, arms: &[Beta], ranking: &mut Ranking, rng: &mut Generator) {
-        let mut accepted = self.hits.iter().filter_map(|hit| hit.arm).peekable();
+        let mut accepted = self.hits.iter().map(|hit| hit.arm).peekable();
         let above = |arm| accepted.next_if_eq(&(arm as u16)).is_some();
         let offer = |Draw { arm, value }| {
             let arm = self.start + arm;
             ranking.offer(Draw { arm, value });
         };
-        self.sampler.draw_below(arms, above, offer, rng);
+        let prepared = arms.iter().map(|shapes| shapes.prepared());
+        self.sampler.draw_below(prepared, above, offer, rng);
         self.upkeep.note_fallback(arms.len());
     }
 
@@ -157,9 +166,15 @@ impl Shard {
         new.inspect(|&new| self.include(arm, new));
     }
 
-    /// Drops the sampler, and asks for a rebuild.
-    pub fn invalidate(&mut self) {
-        (self.active, self.upkeep) = (false, Upkeep::new());
+    /// Reads what [`Self::replace`] will, so that it is in the processor's cache by then.
+    #[inline]
+    pub fn prefetch(&self, arm: usize) {
+        std::hint::black_box(
+            self.sampler
+                .states
+                .get(arm)
+                .map(|state| (state.density, state.slots)),
+        );
     }
 
     /// Builds the sampler so that at least `quota` draws are expected above the threshold, and at

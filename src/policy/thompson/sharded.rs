@@ -7,8 +7,8 @@
 //! draws that are revealed go into one [`Ranking`], and a draw may stay hidden if it is known to be
 //! below the ranking's cutoff, which never falls.
 //!
-//! 1. Every shard draws its direct arms and finds its hits. That gives a *ceiling* for its thinned
-//!    arms' draws, without reading any of them from memory.
+//! 1. Every shard draws its direct arms, and a *ceiling* for its thinned arms' proposals, without
+//!    reading any of those arms from memory.
 //! 2. Shards test their hits, highest ceiling first, until the cutoff is above the ceilings left.
 //! 3. A shard's draws that are still hidden are at or below its threshold, so it falls back only if
 //!    the cutoff is no higher.
@@ -24,6 +24,7 @@
 
 use super::ranking::Ranking;
 use super::shard::Shard;
+use super::thinning::higher;
 use crate::math::{Beta, Variates};
 use crate::rng::Generator;
 
@@ -47,8 +48,8 @@ pub(super) struct Sharded {
     due: Option<usize>,
     /// Whether every shard must be built first.
     unbuilt: bool,
-    /// Scratch space for a selection.
-    ceilings: Vec<(f64, usize)>,
+    /// Scratch space for a selection: the ceilings of the shards that are not yet tested.
+    ceilings: Vec<f64>,
     ranking: Ranking,
 }
 
@@ -74,7 +75,7 @@ impl Sharded {
     pub fn top(&mut self, arms: &[Beta], count: usize, rng: &mut Generator) -> &mut Ranking {
         self.maintain(arms, count, rng);
         self.ranking.reset(count);
-        self.find_hits(arms, rng);
+        self.draw_ceilings(arms, rng);
         self.test_hits(arms, rng);
         self.fall_back(arms, rng);
         &mut self.ranking
@@ -84,7 +85,7 @@ impl Sharded {
     /// which only the last can become or cease to be.
     #[inline]
     pub fn replace(&mut self, arm: usize, old: Option<Beta>, new: Option<Beta>) {
-        let (shard, within) = (arm >> self.bits, arm % (1 << self.bits));
+        let (shard, within) = (arm >> self.bits, arm & ((1 << self.bits) - 1));
         if shard == self.shards.len() {
             self.shards.push(Shard::new(arm, 1 << self.bits));
         }
@@ -95,10 +96,12 @@ impl Sharded {
         }
     }
 
-    /// Drops every sampler, as any arm may have changed.
-    pub fn invalidate(&mut self) {
-        self.shards.iter_mut().for_each(Shard::invalidate);
-        self.unbuilt = true;
+    /// Reads what [`Self::replace`] will for this arm.
+    #[inline]
+    pub fn prefetch(&self, arm: usize) {
+        if let Some(shard) = self.shards.get(arm >> self.bits) {
+            shard.prefetch(arm & ((1 << self.bits) - 1));
+        }
     }
 
     /// The arms of one shard.
@@ -137,16 +140,13 @@ impl Sharded {
         self.shards[shard].rebuild(own, (quota, most), &mut self.ranking, rng);
     }
 
-    /// Step 1. One Poisson process runs through the shards' lines, end to end.
-    fn find_hits(&mut self, arms: &[Beta], rng: &mut Generator) {
+    /// Step 1.
+    fn draw_ceilings(&mut self, arms: &[Beta], rng: &mut Generator) {
         let variates = Variates::get();
-        let mut point = variates.exponential(rng);
         self.ceilings.clear();
-        let chunks = self.shards.iter_mut().zip(arms.chunks(1 << self.bits));
-        for (number, (shard, own)) in chunks.enumerate() {
+        for (shard, own) in self.shards.iter_mut().zip(arms.chunks(1 << self.bits)) {
             shard.draw_direct(own, &mut self.ranking, rng);
-            let ceiling = shard.find_hits(&mut point, variates, rng);
-            self.ceilings.extend(ceiling.map(|logit| (logit, number)));
+            self.ceilings.push(shard.draw_ceiling(variates, rng));
         }
     }
 
@@ -154,13 +154,12 @@ impl Sharded {
     fn test_hits(&mut self, arms: &[Beta], rng: &mut Generator) {
         loop {
             let cutoff = self.ranking.cutoff().logit();
-            self.ceilings.retain(|&(ceiling, _)| ceiling > cutoff);
-            let by_ceiling =
-                |&a: &usize, &b: &usize| self.ceilings[a].0.total_cmp(&self.ceilings[b].0);
-            let Some(highest) = (0..self.ceilings.len()).max_by(by_ceiling) else {
+            let ceilings = self.ceilings.iter().copied().enumerate();
+            let (shard, ceiling) = ceilings.fold((0, cutoff), higher);
+            if ceiling <= cutoff {
                 return;
-            };
-            let (_, shard) = self.ceilings.swap_remove(highest);
+            }
+            self.ceilings[shard] = f64::NEG_INFINITY;
             let own = self.arms_of(shard, arms);
             self.shards[shard].test_hits(own, cutoff, &mut self.ranking, rng);
         }

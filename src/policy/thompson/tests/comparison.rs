@@ -58,7 +58,9 @@ pub fn against_quadrature(table: &Table, counts: &[f64]) -> f64 {
 pub fn plain_draw(table: &mut Table, rank: usize) -> Draw {
     let draw = |(arm, posterior)| Draw {
         arm,
-        value: Beta::from(posterior).draw(Variates::get(), &mut table.rng),
+        value: Beta::from(posterior)
+            .prepared()
+            .draw(Variates::get(), &mut table.rng),
     };
     let mut draws: Vec<_> = table.posteriors.iter().enumerate().map(draw).collect();
     *draws

@@ -6,6 +6,7 @@ use super::comparison::{
     DRAWS, LIMIT, TOP, against_quadrature, check_many, check_one, plain_draw, tally,
 };
 use super::{SMALL_SHARDS, Table};
+use crate::math::Variates;
 use crate::policy::thompson::cache::Single;
 use crate::policy::thompson::plain;
 use crate::policy::thompson::sampler::MAX_ARMS;
@@ -224,12 +225,19 @@ fn the_comparison_notices_a_fallback_that_is_skipped_or_starts_afresh() {
     let mut table = Table::new(&states()[0].1, 6);
     let logit = median_draw(&mut table, 0);
     let (sampler, shapes) = (table.force(logit).clone(), table.shapes());
+    let prepared = table.scheduler().prepared(&shapes).to_vec();
     for afresh in [false, true] {
         let counts = tally(shapes.len(), 2 * DRAWS, || {
-            match sampler.best_above(&shapes, &mut Vec::new(), &mut table.rng) {
+            let first_point = Variates::get().exponential(&mut table.rng);
+            match sampler.best_above(
+                (&shapes, &prepared),
+                first_point,
+                &mut Vec::new(),
+                &mut table.rng,
+            ) {
                 Found::Winner(arm) => arm,
                 Found::Below(_) if afresh => {
-                    plain::best(shapes.iter().copied().enumerate(), &mut table.rng).arm
+                    plain::best(prepared.iter().enumerate(), &mut table.rng).arm
                 }
                 Found::Below(best_direct) => best_direct.arm,
             }

@@ -67,7 +67,10 @@ fn apply(step: Step, table: &mut Table) {
             table.force(logit);
             table.force_shards(&[logit, logit - 0.3]);
         }
-        Step::AnyChange => table.announce(Change::Faded),
+        Step::AnyChange => {
+            table.announce(Change::Faded);
+            table.shard(super::SMALL_SHARDS);
+        }
     }
 }
 
@@ -101,6 +104,8 @@ fn check(sampler: &Sampler, arms: &[Beta]) {
 fn check_all(table: &mut Table) {
     let shapes = table.shapes();
     assert_eq!(table.policy.cache.shapes, shapes);
+    let prepared: Vec<_> = shapes.iter().map(|arm| arm.prepared()).collect();
+    assert_eq!(table.scheduler().clone().prepared(&shapes), prepared);
     if let Some(sampler) = table.scheduler().sampler() {
         check(sampler, &shapes);
     }
