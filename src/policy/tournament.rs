@@ -13,18 +13,17 @@ use crate::rng::Generator;
 #[derive(Clone, Copy, Debug)]
 struct Node {
     score: f64,
-    /// How many arms have the score.
-    ties: u32,
-    /// One of those arms.
-    arm: u32,
+    /// Describes the arms that have the score: their number in the low 32 bits, and the sum of
+    /// their positions in the high 32. One addition then merges two sets of arms. The sum may wrap
+    /// around, but is only read when there is a single arm.
+    holders: u64,
 }
 
 impl Node {
     /// Stands where there is no arm, and loses to every arm.
     const VACANT: Self = Self {
         score: f64::NEG_INFINITY,
-        ties: 0,
-        arm: 0,
+        holders: 0,
     };
 
     /// NaN and −∞ become the lowest finite score, which still beats a vacant node.
@@ -32,19 +31,30 @@ impl Node {
     fn leaf(arm: usize, score: f64) -> Self {
         Self {
             score: if score > f64::MIN { score } else { f64::MIN },
-            ties: 1,
-            arm: arm as u32,
+            holders: (arm as u64) << 32 | 1,
         }
     }
 
     #[inline]
     fn winner(a: Self, b: Self) -> Self {
-        let (first, second) = (a.score >= b.score, b.score >= a.score);
+        let from_a = select_unpredictable(a.score >= b.score, a.holders, 0);
+        let from_b = select_unpredictable(b.score >= a.score, b.holders, 0);
         Self {
             score: if a.score > b.score { a.score } else { b.score },
-            ties: select_unpredictable(first, a.ties, 0) + select_unpredictable(second, b.ties, 0),
-            arm: select_unpredictable(first, a.arm, b.arm),
+            holders: from_a.wrapping_add(from_b),
         }
+    }
+
+    /// How many arms have the score.
+    #[inline]
+    fn ties(self) -> u32 {
+        self.holders as u32
+    }
+
+    /// The arm that has the score, if only one does.
+    #[inline]
+    fn sole_holder(self) -> Option<usize> {
+        (self.ties() == 1).then_some((self.holders >> 32) as usize)
     }
 }
 
@@ -151,18 +161,33 @@ impl TournamentTree {
     }
 
     /// Adds arms until there are `len`.
-    pub fn extend_to(&mut self, len: usize, score: impl FnMut(usize) -> f64) {
-        let added = self.len..len;
-        if added.is_empty() {
+    pub fn extend_to(&mut self, len: usize, mut score: impl FnMut(usize) -> f64) {
+        let first = self.len;
+        if len <= first {
             return;
         }
+        self.store_leader();
         self.add_levels(len);
         for (height, level) in self.levels.iter_mut().enumerate() {
             let pairs = len.div_ceil(2 << height).max(level.len());
             level.resize(pairs, [Node::VACANT; 2]);
         }
         self.len = len;
-        self.set_each(added, score);
+        let leaves = &mut self.levels[0].as_flattened_mut()[first..len];
+        for (leaf, arm) in leaves.iter_mut().zip(first..) {
+            *leaf = Node::leaf(arm, score(arm));
+        }
+        for height in 1..self.levels.len() {
+            let (lower, upper) = self.levels.split_at_mut(height);
+            let nodes = first >> height..len.div_ceil(1 << height);
+            let parents = &mut upper[0].as_flattened_mut()[nodes.clone()];
+            for (parent, &[left, right]) in parents.iter_mut().zip(&lower[height - 1][nodes]) {
+                *parent = Node::winner(left, right);
+            }
+        }
+        let [left, right] = self.levels[self.levels.len() - 1][0];
+        self.root = Node::winner(left, right);
+        self.find_leader();
     }
 
     /// Follows a [`Vec::swap_remove`] of `arm` that left `len` arms. `score` is asked for that of
@@ -196,24 +221,24 @@ impl TournamentTree {
 
     #[inline(never)]
     fn pick_among_ties(&self, rng: &mut Generator) -> usize {
-        let mut rank = rng.random_range(0..self.root.ties);
+        let mut rank = rng.random_range(0..self.root.ties());
         let mut node = 0;
         for level in self.levels.iter().rev() {
             let left = level[node][0];
-            let on_left = left.ties * u32::from(left.score == self.root.score);
-            let go_right = u32::from(rank >= on_left);
-            rank -= on_left * go_right;
-            node = 2 * node + go_right as usize;
+            let on_left = select_unpredictable(left.score >= self.root.score, left.ties(), 0);
+            let go_right = rank >= on_left;
+            rank -= select_unpredictable(go_right, on_left, 0);
+            node = 2 * node + usize::from(go_right);
         }
         node
     }
 
     #[inline(never)]
     fn set_in_tree(&mut self, arm: usize, score: f64) {
-        if arm >= self.len {
+        let leaf = Node::leaf(arm, score);
+        if arm >= self.len || leaf.score == self.score(arm) {
             return;
         }
-        let leaf = Node::leaf(arm, score);
         match self.leader {
             Some((leader, lead)) if leader != arm && leaf.score < lead => {
                 if leaf.score > self.runner_up {
@@ -237,10 +262,9 @@ impl TournamentTree {
     }
 
     fn find_leader(&mut self) {
-        let Node { score, ties, arm } = self.root;
-        self.leader = (ties == 1).then_some((arm as usize, score));
-        if ties == 1 {
-            let (mut node, mut runner_up) = (arm as usize, f64::NEG_INFINITY);
+        self.leader = self.root.sole_holder().map(|arm| (arm, self.root.score));
+        if let Some((arm, _)) = self.leader {
+            let (mut node, mut runner_up) = (arm, f64::NEG_INFINITY);
             for level in &self.levels {
                 let sibling = level[node / 2][(node % 2) ^ 1].score;
                 runner_up = if sibling > runner_up {
@@ -311,7 +335,7 @@ mod tests {
             let highest = list.iter().copied().fold(0.0, f64::max);
             let ties = list.iter().filter(|&&score| score == highest).count();
             assert_eq!(list[tree.pick(&mut rng)], highest);
-            assert_eq!(tree.leader.map_or(tree.root.ties as usize, |_| 1), ties);
+            assert_eq!(tree.leader.map_or(tree.root.ties() as usize, |_| 1), ties);
             assert!((0..list.len()).all(|arm| tree.score(arm) == list[arm]));
         }
     }

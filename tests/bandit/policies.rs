@@ -10,7 +10,7 @@ mod wrapped;
 use multiarm::Bandit;
 use multiarm::policy::{EpsilonDecreasing, PolicyConfig};
 
-use crate::{assert_even, bandit, counts, play};
+use crate::{POLICIES, assert_even, bandit, counts, play};
 
 const FIXED: PolicyConfig = PolicyConfig::FixedExploration { plays_each: 10 };
 const INDEX_POLICIES: [PolicyConfig; 4] = [
@@ -31,6 +31,30 @@ fn a_seed_gives_the_same_thompson_choices_in_every_build() {
         (&choices[..6], &choices[494..]),
         (&[32, 5, 18, 45, 28, 15][..], &[34, 35, 31, 25, 33, 42][..])
     );
+}
+
+/// A hash of 2,000 choices for each of the other policies. These too are what users' seeds give.
+#[test]
+fn a_seed_gives_the_same_choices_of_every_other_policy() {
+    let hashes: [u64; POLICIES.len() - 1] = [
+        0x5cbc_80a9_e46d_d970,
+        0x8cf8_3237_2666_21fa,
+        0x2690_8838_6e70_56f7,
+        0xd0d7_1bcf_787d_1ef6,
+        0xd49e_f321_b809_4934,
+        0x75a8_ff8d_d882_24f9,
+        0x009c_787e_fc84_11f8,
+        0xa716_55bf_007c_d351,
+        0x40c0_3568_5223_d0b2,
+    ];
+    for (policy, expected) in POLICIES.into_iter().skip(1).zip(hashes) {
+        let rates = [0.3, 0.5, 0.45, 0.2, 0.4];
+        let choices = play(&mut bandit(policy, 5, 7), &rates, 2_000, 7).into_iter();
+        let hash = choices.fold(0_u64, |hash, arm| {
+            hash.wrapping_mul(31).wrapping_add(arm as u64)
+        });
+        assert_eq!(hash, expected, "{policy:?}");
+    }
 }
 
 #[test]

@@ -40,6 +40,9 @@ impl IndexCache {
     /// The index, from this slot if it is there. Otherwise it is computed, and kept there.
     #[inline]
     pub fn get<R: IndexRule>(&mut self, slot: usize, counts: (f64, f64), exploration: f64) -> f64 {
+        if R::CHEAP {
+            return R::index(counts, exploration);
+        }
         let slot = &mut self.slots[slot];
         if !slot.holds(counts, exploration) {
             *slot = Slot {

@@ -12,6 +12,9 @@ pub trait IndexRule: Send + Sync {
     /// means computing every arm's index again.
     const DIGITS: u32;
 
+    /// Whether computing an index is quicker than looking it up.
+    const CHEAP: bool = false;
+
     /// The number of plays that sets how much to explore.
     fn plays(&self, clock: Clock) -> f64;
 

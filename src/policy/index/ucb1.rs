@@ -34,6 +34,7 @@ pub struct Ucb1Rule;
 impl IndexRule for Ucb1Rule {
     /// The index is cheap, so t is not rounded.
     const DIGITS: u32 = 52;
+    const CHEAP: bool = true;
 
     /// t.
     fn plays(&self, clock: Clock) -> f64 {
