@@ -26,11 +26,16 @@ impl Node {
         holders: 0,
     };
 
-    /// NaN and −∞ become the lowest finite score, which still beats a vacant node.
+    /// NaN and −∞ become the lowest finite score, which still beats a vacant node. Adding 0 turns
+    /// −0 into 0, so that equal scores have equal bits.
     #[inline]
     fn leaf(arm: usize, score: f64) -> Self {
         Self {
-            score: if score > f64::MIN { score } else { f64::MIN },
+            score: if score > f64::MIN {
+                score + 0.0
+            } else {
+                f64::MIN
+            },
             holders: (arm as u64) << 32 | 1,
         }
     }
@@ -225,7 +230,9 @@ impl TournamentTree {
         let mut node = 0;
         for level in self.levels.iter().rev() {
             let left = level[node][0];
-            let on_left = select_unpredictable(left.score >= self.root.score, left.ties(), 0);
+            // Each step waits for the last, and integers compare sooner than floats.
+            let is_best = left.score.to_bits() == self.root.score.to_bits();
+            let on_left = select_unpredictable(is_best, left.ties(), 0);
             let go_right = rank >= on_left;
             rank -= select_unpredictable(go_right, on_left, 0);
             node = 2 * node + usize::from(go_right);

@@ -38,9 +38,8 @@ pub struct KlUcbRule;
 impl IndexRule for KlUcbRule {
     const DIGITS: u32 = 4;
 
-    /// t.
     fn plays(&self, clock: Clock) -> f64 {
-        clock.remembered_plays().max(2.0)
+        clock.bound_plays()
     }
 
     fn exploration(plays: f64) -> f64 {

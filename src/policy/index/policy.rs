@@ -58,33 +58,34 @@ impl<R> IndexPolicy<R> {
     }
 }
 
-/// The plays that set the level of exploration, rounded as for a bandit of this many arms.
+/// The plays that set the level of exploration, rounded as suits the number of arms.
 #[inline]
-fn level<R: IndexRule>(rule: &R, clock: Clock, arms: usize) -> f64 {
-    if arms <= SMALL {
+fn level<R: IndexRule>(rule: &R, clock: Clock) -> f64 {
+    if clock.arms <= SMALL as f64 {
         return quantize(rule.plays(clock), R::DIGITS);
     }
     // A level lasts for over a quarter of its plays. With this minimum, that is twice the
     // selections that it takes to build a tree.
-    let least = (8 * arms / ARMS_PER_STEP) as f64;
+    let least = clock.arms * (8.0 / ARMS_PER_STEP as f64);
     quantize(rule.plays(clock).max(least), LARGE_DIGITS)
 }
 
 /// Another level that the bandit may be at soon, if its tree would take more than one step.
 #[inline]
-fn nearby_level<R: IndexRule>(rule: &R, clock: Clock, arms: usize) -> Option<f64> {
-    if arms <= ARMS_PER_STEP {
+fn nearby_level<R: IndexRule>(rule: &R, clock: Clock) -> Option<f64> {
+    if clock.arms <= ARMS_PER_STEP as f64 {
         return None;
     }
     // Recorded batches make the plays jump, and removed arms make them fall, so the margin is a
     // little wider than the steps that a tree takes, and goes both ways.
-    let steps = arms.div_ceil(ARMS_PER_STEP) as f64;
-    let present = level(rule, clock, arms);
+    let steps = clock.arms / ARMS_PER_STEP as f64 + 1.0;
+    let present = level(rule, clock);
     let mut levels = [1.0, -1.0].into_iter().map(|direction| {
         let mut moved = clock;
         moved.plays += direction * (steps + clock.plays / 64.0);
         moved.selections += direction * steps;
-        level(rule, moved, arms)
+        moved.arms += direction * steps;
+        level(rule, moved)
     });
     levels.find(|&level| level != present)
 }
@@ -100,12 +101,12 @@ impl<R: IndexRule> Policy for IndexPolicy<R> {
     fn select(&mut self, arms: &Arms, rng: &mut Generator) -> usize {
         let (posteriors, clock) = (arms.posteriors(), Clock::of(arms));
         let (count, share) = (posteriors.len(), self.lost.even_share(arms));
-        let plays = level(&self.rule, clock, count);
+        let plays = level(&self.rule, clock);
         let expected = |arm| self.lost.expected(arms, arm);
         let counts = |arm: usize| counts::<R>(&posteriors[arm], expected(arm), share);
 
         let chosen = if count > SMALL && !arms.is_filtered() && self.has_heard_all(arms) {
-            let nearby = nearby_level(&self.rule, clock, count);
+            let nearby = nearby_level(&self.rule, clock);
             let bound = |arm: usize| R::counts(&posteriors[arm], expected(arm) as f64);
             self.trees.prepare::<R>(plays, nearby, count, bound);
             self.trees.best::<R>(arms, rng, share, counts)
@@ -123,7 +124,7 @@ impl<R: IndexRule> Policy for IndexPolicy<R> {
     }
 
     fn probabilities(&self, arms: &Arms) -> Option<Vec<f64>> {
-        let plays = level(&self.rule, Clock::of(arms), arms.posteriors().len());
+        let plays = level(&self.rule, Clock::of(arms));
         let (exploration, share) = (R::exploration(plays), self.lost.even_share(arms));
         Some(arms.chances_by(|arm, posterior| {
             let Some(counts) = counts::<R>(posterior, self.lost.expected(arms, arm), share) else {
@@ -178,7 +179,7 @@ impl<R: IndexRule> Policy for IndexPolicy<R> {
 impl<R: IndexRule> IndexPolicy<R> {
     /// The definition, with no tree and no cache.
     pub(super) fn plain_probabilities(&self, arms: &Arms) -> Vec<f64> {
-        let plays = level(&self.rule, Clock::of(arms), arms.posteriors().len());
+        let plays = level(&self.rule, Clock::of(arms));
         let share = self.lost.even_share(arms);
         arms.chances_by(|arm, posterior| {
             let counts = counts::<R>(posterior, self.lost.expected(arms, arm), share);

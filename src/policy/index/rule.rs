@@ -37,6 +37,7 @@ pub struct Clock {
     /// The plays of all arms, imported or in flight too.
     pub plays: f64,
     pub selections: f64,
+    pub arms: f64,
     /// The most plays that the posteriors can remember.
     memory: f64,
 }
@@ -49,6 +50,7 @@ impl Clock {
         Self {
             plays: arms.total_plays() as f64,
             selections: arms.selections() as f64,
+            arms: arms.posteriors().len() as f64,
             memory: arms.half_life().map_or(f64::INFINITY, memory),
         }
     }
@@ -57,6 +59,13 @@ impl Clock {
     #[inline]
     pub(super) fn remembered_plays(self) -> f64 {
         self.plays.min(self.memory)
+    }
+
+    /// The t of the upper confidence bounds. They play every arm once before any twice, whatever t
+    /// is, so it starts at the number of arms and spares a large bandit its earliest levels.
+    #[inline]
+    pub(super) fn bound_plays(self) -> f64 {
+        self.plays.max(self.arms).min(self.memory).max(2.0)
     }
 }
 

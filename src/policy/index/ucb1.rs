@@ -36,9 +36,8 @@ impl IndexRule for Ucb1Rule {
     const DIGITS: u32 = 52;
     const CHEAP: bool = true;
 
-    /// t.
     fn plays(&self, clock: Clock) -> f64 {
-        clock.remembered_plays().max(2.0)
+        clock.bound_plays()
     }
 
     fn exploration(plays: f64) -> f64 {
