@@ -98,7 +98,7 @@ impl Scores {
     /// Stores the scores of these arms, in at most O(log arms) for each.
     pub fn revised(&mut self, arms: &[usize], score: impl FnMut(usize) -> f64) {
         self.revision += 1;
-        self.tree.set_each(arms.iter().copied(), score);
+        self.tree.set_each(arms, score);
     }
 
     /// Follows a change that left `arms` arms, and asks for the scores that it needs. Adding or

@@ -10,7 +10,7 @@ use rand::RngExt;
 
 use crate::rng::Generator;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 struct Node {
     score: f64,
     /// Describes the arms that have the score: their number in the low 32 bits, and the sum of
@@ -142,25 +142,16 @@ impl TournamentTree {
         }
     }
 
-    /// Sets these arms' scores, in constant time for each if their positions are consecutive.
-    pub fn set_each(
-        &mut self,
-        arms: impl IntoIterator<Item = usize>,
-        mut score: impl FnMut(usize) -> f64,
-    ) {
-        let len = self.len;
-        let mut arms = arms.into_iter().filter(|&arm| arm < len).peekable();
-        if arms.peek().is_none() {
+    /// Sets these arms' scores. Arms that the tree does not have are ignored.
+    pub fn set_each(&mut self, arms: &[usize], mut score: impl FnMut(usize) -> f64) {
+        if arms.is_empty() {
             return;
         }
         self.store_leader();
-        while let Some(arm) = arms.next() {
-            // Where this arm's path meets the next one's, the rest is left to the next arm.
-            let height = match arms.peek() {
-                Some(next) => ((arm ^ next) | 1).ilog2() as usize + 1,
-                None => self.levels.len(),
-            };
-            self.root = self.replay(arm, Node::leaf(arm, score(arm)), height);
+        for &arm in arms {
+            if arm < self.len {
+                self.replay_while_changing(arm, Node::leaf(arm, score(arm)));
+            }
         }
         self.find_leader();
     }
@@ -201,10 +192,9 @@ impl TournamentTree {
         self.store_leader();
         while self.len > len {
             self.len -= 1;
-            self.root = self.replay(self.len, Node::VACANT, self.levels.len());
+            self.replay(self.len, Node::VACANT);
         }
-        self.find_leader();
-        self.set_each([arm], score);
+        self.set_each(&[arm], score);
     }
 
     /// Removes every arm, and makes room for `capacity` of them.
@@ -251,20 +241,20 @@ impl TournamentTree {
                 if leaf.score > self.runner_up {
                     self.runner_up = leaf.score;
                 }
-                self.root = self.replay(arm, leaf, self.levels.len());
+                self.replay(arm, leaf);
                 return;
             }
             Some((leader, _)) if leader != arm => self.store_leader(),
             _ => {}
         }
-        self.root = self.replay(arm, leaf, self.levels.len());
+        self.replay(arm, leaf);
         self.find_leader();
     }
 
     /// Writes the leader's score to its leaf, so that the tree alone is right.
     fn store_leader(&mut self) {
         if let Some((arm, score)) = self.leader.take() {
-            self.root = self.replay(arm, Node::leaf(arm, score), self.levels.len());
+            self.replay(arm, Node::leaf(arm, score));
         }
     }
 
@@ -285,17 +275,33 @@ impl TournamentTree {
         }
     }
 
-    /// Writes a leaf and its ancestors in the lowest `height` levels, and returns the next ancestor.
+    /// Writes a leaf and all its ancestors.
     #[inline]
-    fn replay(&mut self, arm: usize, leaf: Node, height: usize) -> Node {
+    fn replay(&mut self, arm: usize, leaf: Node) {
         let (mut node, mut best) = (arm, leaf);
-        for level in &mut self.levels[..height] {
+        for level in &mut self.levels {
             let pair = &mut level[node / 2];
             pair[node % 2] = best;
             best = Node::winner(best, pair[(node % 2) ^ 1]);
             node /= 2;
         }
-        best
+        self.root = best;
+    }
+
+    /// [`replay`](Self::replay), which stops at a node that stays the same. For an arm taken at
+    /// random, that is one of the first few.
+    #[inline]
+    fn replay_while_changing(&mut self, arm: usize, leaf: Node) {
+        let (mut node, mut best) = (arm, leaf);
+        for level in &mut self.levels {
+            let pair = &mut level[node / 2];
+            if std::mem::replace(&mut pair[node % 2], best) == best {
+                return;
+            }
+            best = Node::winner(best, pair[(node % 2) ^ 1]);
+            node /= 2;
+        }
+        self.root = best;
     }
 }
 
@@ -327,7 +333,7 @@ mod tests {
                 4..=6 => {
                     let arms = [(); 5].map(|()| rng.random_range(0..list.len()));
                     arms.iter().for_each(|&arm| list[arm] = score(&mut rng));
-                    tree.set_each(arms, |arm| list[arm]);
+                    tree.set_each(&arms, |arm| list[arm]);
                 }
                 7 if step % 10 == 0 => {
                     tree.reset(0);

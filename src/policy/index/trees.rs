@@ -19,7 +19,7 @@ use crate::rng::Generator;
 /// The arms added to the second tree at one selection: under a millisecond's work.
 pub(super) const ARMS_PER_STEP: usize = 1_024;
 /// Many arms of a large bandit have equal counts, and share one computation of their index.
-const SHARED_SLOTS: usize = 256;
+const SHARED_SLOTS: usize = 1_024;
 /// The score of an arm that is passed over: below every index.
 pub(super) const PASSED_OVER: f64 = -1.0;
 
@@ -76,7 +76,7 @@ impl IndexTrees {
             } else {
                 present.start::<R>(plays, arms);
             }
-            self.cache.resize(SHARED_SLOTS);
+            self.cache.resize(arms.min(SHARED_SLOTS));
             present.extend_to::<R>(arms, &mut self.cache, &counts);
         }
         let Some(nearby) = nearby else {
@@ -138,12 +138,12 @@ impl IndexTrees {
         }
     }
 
+    /// [`updated`](Self::updated) for each of these arms that is still there.
     pub fn revised<R: IndexRule>(&mut self, arms: &[usize], posteriors: &[Posterior]) {
         let counts = |arm: usize| R::counts(&posteriors[arm], 0.0);
         for level in self.levels.iter_mut().filter(|level| level.plays.is_some()) {
             let index = |arm| self.cache.get_shared::<R>(counts(arm), level.exploration);
-            let present = arms.iter().copied().filter(|&arm| arm < posteriors.len());
-            level.tree.set_each(present, index);
+            level.tree.set_each(arms, index);
         }
     }
 
@@ -165,7 +165,7 @@ impl IndexTrees {
 
     /// Allocates what a bandit of this size needs, so that its rounds allocate nothing.
     pub fn reserve(&mut self, arms: usize) {
-        self.cache.resize(SHARED_SLOTS);
+        self.cache.resize(arms.min(SHARED_SLOTS));
         self.levels[0].tree.reset(arms);
     }
 }
