@@ -10,65 +10,114 @@ use rand::RngExt;
 
 use crate::rng::Generator;
 
+/// The children of a node. In a large tree, each level costs a cache miss, so it is wide and flat.
+const WIDTH: usize = 8;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Node {
     score: f64,
-    /// Describes the arms that have the score: their number in the low 32 bits, and the sum of
-    /// their positions in the high 32. One addition then merges two sets of arms. The sum may wrap
-    /// around, but is only read when there is a single arm.
-    holders: u64,
+    /// How many arms have the score.
+    ties: u32,
 }
 
 impl Node {
     /// Stands where there is no arm, and loses to every arm.
     const VACANT: Self = Self {
         score: f64::NEG_INFINITY,
-        holders: 0,
+        ties: 0,
     };
 
-    /// NaN and −∞ become the lowest finite score, which still beats a vacant node. Adding 0 turns
-    /// −0 into 0, so that equal scores have equal bits.
+    /// NaN and −∞ become the lowest finite score, which still beats a vacant node.
     #[inline]
-    fn leaf(arm: usize, score: f64) -> Self {
-        Self {
-            score: if score > f64::MIN {
-                score + 0.0
-            } else {
-                f64::MIN
-            },
-            holders: (arm as u64) << 32 | 1,
+    fn leaf(score: f64) -> Self {
+        let score = higher(score, f64::MIN);
+        Self { score, ties: 1 }
+    }
+
+    /// How many arms below this node have the score `best`, which none of them exceeds.
+    #[inline]
+    fn ties_at(self, best: f64) -> u32 {
+        select_unpredictable(self.score >= best, self.ties, 0)
+    }
+}
+
+/// `b` unless `a` is higher. Unlike [`f64::max`], it is a single instruction.
+#[inline]
+fn higher(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
+}
+
+/// Compares in pairs, so that the comparisons need not wait for each other.
+#[inline]
+fn highest([a, b, c, d, e, f, g, h]: [f64; WIDTH]) -> f64 {
+    let even = higher(higher(a, e), higher(c, g));
+    let odd = higher(higher(b, f), higher(d, h));
+    higher(even, odd)
+}
+
+/// The children of one node.
+#[derive(Clone, Copy, Debug)]
+#[repr(align(32))]
+struct Siblings {
+    scores: [f64; WIDTH],
+    ties: [u32; WIDTH],
+}
+
+impl Siblings {
+    const VACANT: Self = Self {
+        scores: [Node::VACANT.score; WIDTH],
+        ties: [Node::VACANT.ties; WIDTH],
+    };
+
+    #[inline]
+    fn get(&self, child: usize) -> Node {
+        Node {
+            score: self.scores[child],
+            ties: self.ties[child],
         }
     }
 
     #[inline]
-    fn winner(a: Self, b: Self) -> Self {
-        let from_a = select_unpredictable(a.score >= b.score, a.holders, 0);
-        let from_b = select_unpredictable(b.score >= a.score, b.holders, 0);
-        Self {
-            score: if a.score > b.score { a.score } else { b.score },
-            holders: from_a.wrapping_add(from_b),
+    fn replace(&mut self, child: usize, node: Node) -> Node {
+        Node {
+            score: std::mem::replace(&mut self.scores[child], node.score),
+            ties: std::mem::replace(&mut self.ties[child], node.ties),
         }
     }
 
-    /// How many arms have the score.
+    /// How many arms below each child have the score `best`.
     #[inline]
-    fn ties(self) -> u32 {
-        self.holders as u32
+    fn ties_at(&self, best: f64) -> [u32; WIDTH] {
+        std::array::from_fn(|i| self.get(i).ties_at(best))
     }
 
-    /// The arm that has the score, if only one does.
     #[inline]
-    fn sole_holder(self) -> Option<usize> {
-        (self.ties() == 1).then_some((self.holders >> 32) as usize)
+    fn parent(&self) -> Node {
+        let score = highest(self.scores);
+        let ties = self.ties_at(score).iter().sum();
+        Node { score, ties }
+    }
+
+    /// Of the arms with the score `best`, finds the one at place `rank`. Returns the child that it
+    /// is below, and its place there.
+    #[inline]
+    fn find(&self, best: f64, rank: u32) -> (usize, u32) {
+        let (mut child, mut before, mut seen) = (0, 0, 0);
+        for ties in &self.ties_at(best)[..WIDTH - 1] {
+            seen += ties;
+            child += usize::from(seen <= rank);
+            before = select_unpredictable(seen <= rank, seen, before);
+        }
+        (child, rank - before)
     }
 }
 
 /// One score for each arm. A pick, or a change to one arm, costs at most O(log arms).
 #[derive(Clone, Debug)]
 pub(super) struct TournamentTree {
-    /// Pairs of siblings, from the leaves up. Each level is a list of its own, so that adding an
-    /// arm never rearranges the others.
-    levels: Vec<Vec<[Node; 2]>>,
+    /// From the leaves up. Each level is a list of its own, so that adding an arm never rearranges
+    /// the others.
+    levels: Vec<Vec<Siblings>>,
     root: Node,
     len: usize,
     /// The arm that beats all others, and its score. Its leaf may hold an older score.
@@ -118,7 +167,7 @@ impl TournamentTree {
         loop {
             let arm = self.pick(rng);
             let bound = self.leader.map_or(self.root.score, |(_, score)| score);
-            let score = Node::leaf(arm, true_score(arm, bound)).score;
+            let score = Node::leaf(true_score(arm, bound)).score;
             if score >= bound {
                 return arm;
             }
@@ -129,7 +178,7 @@ impl TournamentTree {
     pub fn score(&self, arm: usize) -> f64 {
         match self.leader {
             Some((leader, score)) if leader == arm => score,
-            _ => self.levels[0][arm / 2][arm % 2].score,
+            _ => self.levels[0][arm / WIDTH].scores[arm % WIDTH],
         }
     }
 
@@ -150,39 +199,37 @@ impl TournamentTree {
         self.store_leader();
         for &arm in arms {
             if arm < self.len {
-                self.replay_while_changing(arm, Node::leaf(arm, score(arm)));
+                self.replay(arm, Node::leaf(score(arm)));
             }
         }
         self.find_leader();
     }
 
-    /// Adds arms until there are `len`.
+    /// Adds arms until there are `len`, in constant time for each beyond the first.
     pub fn extend_to(&mut self, len: usize, mut score: impl FnMut(usize) -> f64) {
-        let first = self.len;
-        if len <= first {
+        if len <= self.len {
             return;
         }
         self.store_leader();
         self.add_levels(len);
-        for (height, level) in self.levels.iter_mut().enumerate() {
-            let pairs = len.div_ceil(2 << height).max(level.len());
-            level.resize(pairs, [Node::VACANT; 2]);
-        }
-        self.len = len;
-        let leaves = &mut self.levels[0].as_flattened_mut()[first..len];
-        for (leaf, arm) in leaves.iter_mut().zip(first..) {
-            *leaf = Node::leaf(arm, score(arm));
-        }
-        for height in 1..self.levels.len() {
+        let mut nodes = self.len..len;
+        for height in 0..self.levels.len() {
             let (lower, upper) = self.levels.split_at_mut(height);
-            let nodes = first >> height..len.div_ceil(1 << height);
-            let parents = &mut upper[0].as_flattened_mut()[nodes.clone()];
-            for (parent, &[left, right]) in parents.iter_mut().zip(&lower[height - 1][nodes]) {
-                *parent = Node::winner(left, right);
+            let (level, parents) = (
+                &mut upper[0],
+                nodes.start / WIDTH..nodes.end.div_ceil(WIDTH),
+            );
+            level.resize(parents.end.max(level.len()), Siblings::VACANT);
+            for place in nodes {
+                let node = match lower.last() {
+                    Some(children) => children[place].parent(),
+                    None => Node::leaf(score(place)),
+                };
+                level[place / WIDTH].replace(place % WIDTH, node);
             }
+            nodes = parents;
         }
-        let [left, right] = self.levels[self.levels.len() - 1][0];
-        self.root = Node::winner(left, right);
+        (self.len, self.root) = (len, self.levels[self.levels.len() - 1][0].parent());
         self.find_leader();
     }
 
@@ -201,48 +248,44 @@ impl TournamentTree {
     pub fn reset(&mut self, capacity: usize) {
         (self.len, self.root, self.leader) = (0, Node::VACANT, None);
         self.add_levels(capacity);
-        for (height, level) in self.levels.iter_mut().enumerate() {
+        let mut length = capacity;
+        for level in &mut self.levels {
+            length = length.div_ceil(WIDTH);
             level.clear();
-            level.reserve_exact(capacity.div_ceil(2 << height));
+            level.reserve_exact(length);
         }
     }
 
     /// Makes the tree tall enough for `len` arms. The old root is the first node of each new level.
     fn add_levels(&mut self, len: usize) {
-        while 1 << self.levels.len() < len.max(2) {
-            self.levels.push(vec![[self.root, Node::VACANT]]);
+        while WIDTH.pow(self.levels.len() as u32) < len.max(WIDTH) {
+            let mut top = Siblings::VACANT;
+            top.replace(0, self.root);
+            self.levels.push(vec![top]);
         }
     }
 
     #[inline(never)]
     fn pick_among_ties(&self, rng: &mut Generator) -> usize {
-        let mut rank = rng.random_range(0..self.root.ties());
-        let mut node = 0;
+        let (mut place, mut rank) = (0, rng.random_range(0..self.root.ties));
         for level in self.levels.iter().rev() {
-            let left = level[node][0];
-            // Each step waits for the last, and integers compare sooner than floats.
-            let is_best = left.score.to_bits() == self.root.score.to_bits();
-            let on_left = select_unpredictable(is_best, left.ties(), 0);
-            let go_right = rank >= on_left;
-            rank -= select_unpredictable(go_right, on_left, 0);
-            node = 2 * node + usize::from(go_right);
+            let child;
+            (child, rank) = level[place].find(self.root.score, rank);
+            place = WIDTH * place + child;
         }
-        node
+        place
     }
 
     #[inline(never)]
     fn set_in_tree(&mut self, arm: usize, score: f64) {
-        let leaf = Node::leaf(arm, score);
-        if arm >= self.len || leaf.score == self.score(arm) {
+        if arm >= self.len {
             return;
         }
+        let leaf = Node::leaf(score);
         match self.leader {
             Some((leader, lead)) if leader != arm && leaf.score < lead => {
-                if leaf.score > self.runner_up {
-                    self.runner_up = leaf.score;
-                }
-                self.replay(arm, leaf);
-                return;
+                self.runner_up = higher(leaf.score, self.runner_up);
+                return self.replay(arm, leaf);
             }
             Some((leader, _)) if leader != arm => self.store_leader(),
             _ => {}
@@ -254,54 +297,61 @@ impl TournamentTree {
     /// Writes the leader's score to its leaf, so that the tree alone is right.
     fn store_leader(&mut self) {
         if let Some((arm, score)) = self.leader.take() {
-            self.replay(arm, Node::leaf(arm, score));
+            self.replay(arm, Node::leaf(score));
         }
     }
 
+    /// If one arm has the best score, walks down to it. The runner-up is the best of the nodes that
+    /// are left aside on the way.
+    #[inline]
     fn find_leader(&mut self) {
-        self.leader = self.root.sole_holder().map(|arm| (arm, self.root.score));
-        if let Some((arm, _)) = self.leader {
-            let (mut node, mut runner_up) = (arm, f64::NEG_INFINITY);
-            for level in &self.levels {
-                let sibling = level[node / 2][(node % 2) ^ 1].score;
-                runner_up = if sibling > runner_up {
-                    sibling
-                } else {
-                    runner_up
-                };
-                node /= 2;
-            }
-            self.runner_up = runner_up;
+        self.leader = None;
+        if self.root.ties != 1 {
+            return;
         }
+        let (best, mut place, mut others) = (self.root.score, 0, [f64::NEG_INFINITY; WIDTH]);
+        for level in self.levels.iter().rev() {
+            let mut child = 0;
+            for (i, score) in level[place].scores.into_iter().enumerate() {
+                child += select_unpredictable(score >= best, i, 0);
+                let other = if score < best {
+                    score
+                } else {
+                    f64::NEG_INFINITY
+                };
+                others[i] = higher(others[i], other);
+            }
+            place = WIDTH * place + child;
+        }
+        (self.leader, self.runner_up) = (Some((place, best)), highest(others));
     }
 
-    /// Writes a leaf and all its ancestors.
+    /// Writes a leaf, and its ancestors up to the first that stays the same.
     #[inline]
     fn replay(&mut self, arm: usize, leaf: Node) {
-        let (mut node, mut best) = (arm, leaf);
-        for level in &mut self.levels {
-            let pair = &mut level[node / 2];
-            pair[node % 2] = best;
-            best = Node::winner(best, pair[(node % 2) ^ 1]);
-            node /= 2;
-        }
-        self.root = best;
-    }
-
-    /// [`replay`](Self::replay), which stops at a node that stays the same. For an arm taken at
-    /// random, that is one of the first few.
-    #[inline]
-    fn replay_while_changing(&mut self, arm: usize, leaf: Node) {
-        let (mut node, mut best) = (arm, leaf);
-        for level in &mut self.levels {
-            let pair = &mut level[node / 2];
-            if std::mem::replace(&mut pair[node % 2], best) == best {
+        let (mut place, mut new) = (arm, leaf);
+        let mut levels = self.levels.iter_mut().peekable();
+        while let Some(level) = levels.next() {
+            let siblings = &mut level[place / WIDTH];
+            let old = siblings.replace(place % WIDTH, new);
+            place /= WIDTH;
+            let parent = match levels.peek() {
+                Some(above) => above[place / WIDTH].get(place % WIDTH),
+                None => self.root,
+            };
+            if higher(old.score, new.score) < parent.score {
                 return;
             }
-            best = Node::winner(best, pair[(node % 2) ^ 1]);
-            node /= 2;
+            // The siblings need comparing again only if the parent's score is left to no arm.
+            let ties = parent.ties - old.ties_at(parent.score) + new.ties_at(parent.score);
+            if new.score <= parent.score {
+                new = match ties {
+                    0 => siblings.parent(),
+                    _ => Node { ties, ..parent },
+                };
+            }
         }
-        self.root = best;
+        self.root = new;
     }
 }
 
@@ -348,7 +398,7 @@ mod tests {
             let highest = list.iter().copied().fold(0.0, f64::max);
             let ties = list.iter().filter(|&&score| score == highest).count();
             assert_eq!(list[tree.pick(&mut rng)], highest);
-            assert_eq!(tree.leader.map_or(tree.root.ties() as usize, |_| 1), ties);
+            assert_eq!(tree.leader.map_or(tree.root.ties as usize, |_| 1), ties);
             assert!((0..list.len()).all(|arm| tree.score(arm) == list[arm]));
         }
     }
