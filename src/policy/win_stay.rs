@@ -1,14 +1,14 @@
 //! Win-stay, lose-shift: a queue of arms that moves on at each failure.
 
 use super::memory::ensure;
-use super::{Arms, Change, Memory, Outcome, Policy, PolicyConfig, Scores};
+use super::{Arms, Change, Memory, Outcome, Policy, PolicyConfig};
 use crate::error::Error;
 use crate::posterior::Posterior;
 use crate::rng::Generator;
 
 /// Ten rewards of 0.9 are a whole failure, though their shortfalls sum to just under 1.
 const ROUNDING: f64 = 1e-9;
-/// Turns up to this are exact as scores.
+/// More failures than any bandit sees, and far from overflowing.
 const MAX_TURN: u64 = 1 << 52;
 
 /// Keeps the arms in a queue. The first eligible one plays, and an arm that fails goes to the back.
@@ -29,30 +29,24 @@ const MAX_TURN: u64 = 1 << 52;
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct WinStayLoseShift {
+    /// By position. They form a ring, so the back of the queue is just ahead of its front.
     places: Vec<Place>,
+    front: usize,
     /// Later than every arm's turn.
     next_turn: u64,
-    /// Each arm's [`Place::score`].
-    queue: Scores,
+    /// The calls heard so far. The queue is right while this is [`Arms::revision`].
+    revision: u64,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 struct Place {
-    /// The lowest turn is the front of the queue.
+    /// Rises from the front of the queue to the back.
     turn: u64,
     /// The part of a failure gathered since the arm last moved.
     shortfall: f64,
-}
-
-impl Place {
-    fn at(turn: u64) -> Self {
-        let shortfall = 0.0;
-        Self { turn, shortfall }
-    }
-
-    fn score(&self) -> f64 {
-        -(self.turn as f64)
-    }
+    /// The positions of its neighbours.
+    ahead: usize,
+    behind: usize,
 }
 
 impl WinStayLoseShift {
@@ -61,28 +55,63 @@ impl WinStayLoseShift {
         Self::default()
     }
 
-    fn last_place(&mut self) -> Place {
+    /// Makes a queue of all the arms, in this order.
+    fn line_up(&mut self, order: &[usize]) {
+        self.places = vec![Place::default(); order.len()];
+        self.front = order[0];
+        self.link(self.front, self.front);
+        self.next_turn = 1;
+        order[1..].iter().for_each(|&arm| self.join(arm));
+    }
+
+    fn link(&mut self, ahead: usize, behind: usize) {
+        self.places[ahead].behind = behind;
+        self.places[behind].ahead = ahead;
+    }
+
+    /// Puts an arm that is not in the queue at its back.
+    fn join(&mut self, arm: usize) {
+        self.link(self.places[self.front].ahead, arm);
+        self.link(arm, self.front);
+        self.places[arm].turn = self.next_turn;
         self.next_turn += 1;
-        Place::at(self.next_turn - 1)
     }
 
-    fn start_with(&mut self, places: Vec<Place>) {
-        self.next_turn = places.iter().map(|place| place.turn + 1).max().unwrap_or(0);
-        self.places = places;
-        let score = |arm: usize| self.places[arm].score();
-        self.queue
-            .changed(Change::Started, self.places.len(), score);
+    fn leave(&mut self, arm: usize) {
+        let Place { ahead, behind, .. } = self.places[arm];
+        self.link(ahead, behind);
+        if self.front == arm {
+            self.front = behind;
+        }
     }
 
-    /// The eligible arm at the front of the queue.
-    fn front(&self, arms: &Arms) -> usize {
+    /// Takes an arm out, and gives its position to the last arm.
+    fn swap_remove(&mut self, arm: usize) {
+        self.leave(arm);
+        let last = self.places.len() - 1;
+        if arm < last {
+            self.places[arm] = self.places[last];
+            let moved = |position| if position == last { arm } else { position };
+            let Place { ahead, behind, .. } = self.places[arm];
+            self.link(moved(ahead), arm);
+            self.link(arm, moved(behind));
+            self.front = moved(self.front);
+        }
+        self.places.pop();
+    }
+
+    /// The first eligible arm in the queue.
+    #[inline]
+    fn first(&self, arms: &Arms) -> usize {
         let mut eligible = arms.iter().map(|(arm, _)| arm);
-        let front = if self.queue.is_current(arms) {
+        let first = if arms.revision() != Some(self.revision) {
+            eligible.nth(shifts(arms.iter().map(|(_, posterior)| posterior)))
+        } else if arms.is_filtered() {
             eligible.min_by_key(|&arm| self.places[arm].turn)
         } else {
-            eligible.nth(shifts(arms.iter().map(|(_, posterior)| posterior)))
+            Some(self.front)
         };
-        front.expect("there is an eligible arm")
+        first.expect("there is an eligible arm")
     }
 }
 
@@ -94,54 +123,47 @@ fn shifts<'a>(posteriors: impl ExactSizeIterator<Item = &'a Posterior>) -> usize
 }
 
 impl Policy for WinStayLoseShift {
-    fn select(&mut self, arms: &Arms, rng: &mut Generator) -> usize {
-        let known = self.queue.best(arms, rng);
-        known.unwrap_or_else(|| self.front(arms))
+    fn select(&mut self, arms: &Arms, _: &mut Generator) -> usize {
+        self.first(arms)
     }
 
     fn probabilities(&self, arms: &Arms) -> Option<Vec<f64>> {
-        let front = self.front(arms);
-        Some(arms.chances_by(|arm, _| f64::from(arm == front)))
+        let first = self.first(arms);
+        Some(arms.chances_by(|arm, _| f64::from(arm == first)))
     }
 
     fn updated(&mut self, arm: usize, outcome: Outcome, _: &Posterior) {
+        self.revision += 1;
         let Some(place) = self.places.get_mut(arm) else {
             return;
         };
         place.shortfall += outcome.failures;
         if place.shortfall > 1.0 - ROUNDING {
-            self.places[arm] = self.last_place();
+            place.shortfall = 0.0;
+            self.leave(arm);
+            self.join(arm);
         }
-        self.queue.updated(arm, self.places[arm].score());
-    }
-
-    fn revised(&mut self, _: &[usize], _: &[Posterior]) {
-        // The queue does not depend on the posteriors, so this only counts the call.
-        self.queue.revised(&[], |arm| self.places[arm].score());
     }
 
     fn changed(&mut self, change: Change, posteriors: &[Posterior]) {
         let arms = posteriors.len();
+        self.revision += 1;
         match change {
             Change::Started => {
                 // A bandit restored without this policy's memory carries on from its failures.
-                let front = shifts(posteriors.iter());
-                let turns = (0..arms).map(|arm| ((arm + arms - front) % arms) as u64);
-                return self.start_with(turns.map(Place::at).collect());
+                let mut order: Vec<usize> = (0..arms).collect();
+                order.rotate_left(shifts(posteriors.iter()));
+                self.line_up(&order);
+                self.revision = 1;
             }
-            Change::Faded => return self.revised(&[], posteriors),
             Change::Added if self.places.len() + 1 == arms => {
-                let place = self.last_place();
-                self.places.push(place);
+                self.places.push(Place::default());
+                self.join(arms - 1);
             }
-            Change::Removed(arm) if self.places.len() == arms + 1 => {
-                self.places.swap_remove(arm);
-            }
-            // An earlier change was missed, so the queue is no longer used.
-            Change::Added | Change::Removed(_) => return,
+            Change::Removed(arm) if self.places.len() == arms + 1 => self.swap_remove(arm),
+            // Fading leaves the queue alone, and after a missed change it is no longer used.
+            _ => {}
         }
-        self.queue
-            .changed(change, arms, |arm| self.places[arm].score());
     }
 
     fn config(&self) -> Option<PolicyConfig> {
@@ -161,16 +183,21 @@ impl Policy for WinStayLoseShift {
             return Ok(());
         }
         memory.check_lengths(posteriors.len(), posteriors.len())?;
-        let mut turns = memory.counts.clone();
-        turns.sort_unstable();
-        let distinct = turns.is_sorted_by(|a, b| a < b);
+        let (turns, shortfalls) = (&memory.counts, &memory.amounts);
+        let mut order: Vec<usize> = (0..turns.len()).collect();
+        order.sort_unstable_by_key(|&arm| turns[arm]);
+        let distinct = order.is_sorted_by(|&a, &b| turns[a] < turns[b]);
         ensure(distinct, "two arms in one place of the queue")?;
-        ensure(turns.last() <= Some(&MAX_TURN), "a turn beyond 2^52")?;
-        let partial = memory.amounts.iter().all(|part| (0.0..1.0).contains(part));
+        let last_turn = turns[order[order.len() - 1]];
+        ensure(last_turn <= MAX_TURN, "a turn beyond 2^52")?;
+        let partial = shortfalls.iter().all(|part| (0.0..1.0).contains(part));
         ensure(partial, "a shortfall that is not from 0 to under 1")?;
-        let saved = memory.counts.iter().zip(&memory.amounts);
-        let places = saved.map(|(&turn, &shortfall)| Place { turn, shortfall });
-        self.start_with(places.collect());
+
+        self.line_up(&order);
+        for (arm, place) in self.places.iter_mut().enumerate() {
+            (place.turn, place.shortfall) = (turns[arm], shortfalls[arm]);
+        }
+        self.next_turn = last_turn + 1;
         Ok(())
     }
 }

@@ -7,8 +7,9 @@ mod floor;
 mod probabilities;
 mod wrapped;
 
-use multiarm::Bandit;
 use multiarm::policy::{EpsilonDecreasing, PolicyConfig};
+use multiarm::rand::{RngExt, SeedableRng};
+use multiarm::{Bandit, Generator, Prior};
 
 use crate::{POLICIES, assert_even, bandit, counts, play};
 
@@ -239,5 +240,54 @@ fn lost_results_do_not_outweigh_a_half_life() {
         let choices = play(&mut bandit, &[0.6, 0.9], 10_000, 2);
         let found = choices[5_000..].iter().filter(|&&arm| arm == 1).count();
         assert!(found > 4_500, "{policy:?}: {found}");
+    }
+}
+
+#[test]
+fn the_queue_matches_a_plain_list_as_arms_fail_come_and_go() {
+    let mut bandit = bandit(PolicyConfig::WinStayLoseShift, 3, 1);
+    let (mut list, mut luck) = (vec![0, 1, 2], Generator::seed_from_u64(1));
+    for new_arm in 3..5_000 {
+        let place = luck.random_range(0..list.len());
+        match luck.random_range(0..5) {
+            0 => {
+                bandit.add_arm(new_arm).unwrap();
+                list.push(new_arm);
+            }
+            1 | 2 if list.len() > 1 => _ = bandit.remove_arm(list.remove(place)).unwrap(),
+            _ => {
+                bandit.update(list[place], false).unwrap();
+                list[place..].rotate_left(1);
+            }
+        }
+        assert_eq!(bandit.select_many(list.len()), list);
+    }
+}
+
+#[test]
+fn every_policy_that_learns_leaves_an_arm_that_falls_and_comes_back_to_it() {
+    let fixed = PolicyConfig::FixedExploration { plays_each: 100 };
+    for policy in POLICIES.into_iter().skip(3).map(|policy| match policy {
+        PolicyConfig::FixedExploration { .. } => fixed,
+        other => other,
+    }) {
+        // The larger bandit uses the index policies' trees.
+        for arms in [3, 70] {
+            let builder = Bandit::builder(0..arms).policy(policy.build().unwrap());
+            let builder = builder.prior(Prior::default()).detect_changes();
+            let mut bandit = builder.seed(1).build().unwrap();
+            let mut rates = vec![0.05; arms];
+            rates[1] = 0.7;
+            for (seed, (rate, plays, best)) in
+                (0..).zip([(0.95, 60_000, 0), (0.0, 3_000, 1), (0.95, 4_000, 0)])
+            {
+                rates[0] = rate;
+                let choices = play(&mut bandit, &rates, plays, seed);
+                let late = &choices[plays - 2_000..];
+                let of = |arm| late.iter().filter(|&&choice| choice == arm).count();
+                let (right, wrong) = (of(best), of(1 - best));
+                assert!(right > 10 * wrong, "{policy:?}, {arms}: {right}, {wrong}");
+            }
+        }
     }
 }
