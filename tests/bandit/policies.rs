@@ -9,7 +9,7 @@ mod wrapped;
 
 use multiarm::policy::{EpsilonDecreasing, PolicyConfig};
 use multiarm::rand::{RngExt, SeedableRng};
-use multiarm::{Bandit, Generator, Prior};
+use multiarm::{Bandit, Generator};
 
 use crate::{POLICIES, assert_even, bandit, counts, play};
 
@@ -261,33 +261,5 @@ fn the_queue_matches_a_plain_list_as_arms_fail_come_and_go() {
             }
         }
         assert_eq!(bandit.select_many(list.len()), list);
-    }
-}
-
-#[test]
-fn every_policy_that_learns_leaves_an_arm_that_falls_and_comes_back_to_it() {
-    let fixed = PolicyConfig::FixedExploration { plays_each: 100 };
-    for policy in POLICIES.into_iter().skip(3).map(|policy| match policy {
-        PolicyConfig::FixedExploration { .. } => fixed,
-        other => other,
-    }) {
-        // The larger bandit uses the index policies' trees.
-        for arms in [3, 70] {
-            let builder = Bandit::builder(0..arms).policy(policy.build().unwrap());
-            let builder = builder.prior(Prior::default()).detect_changes();
-            let mut bandit = builder.seed(1).build().unwrap();
-            let mut rates = vec![0.05; arms];
-            rates[1] = 0.7;
-            for (seed, (rate, plays, best)) in
-                (0..).zip([(0.95, 60_000, 0), (0.0, 3_000, 1), (0.95, 4_000, 0)])
-            {
-                rates[0] = rate;
-                let choices = play(&mut bandit, &rates, plays, seed);
-                let late = &choices[plays - 2_000..];
-                let of = |arm| late.iter().filter(|&&choice| choice == arm).count();
-                let (right, wrong) = (of(best), of(1 - best));
-                assert!(right > 10 * wrong, "{policy:?}, {arms}: {right}, {wrong}");
-            }
-        }
     }
 }

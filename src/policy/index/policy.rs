@@ -10,7 +10,7 @@ use crate::posterior::Posterior;
 use crate::rng::Generator;
 
 /// A bandit with up to this many arms is scanned at each selection. A larger one uses trees.
-const SMALL: usize = 64;
+pub(super) const SMALL: usize = 64;
 /// A new level of exploration costs a large bandit so much that it rounds its plays to this many
 /// binary digits: 4, 6, 8, 12, 16 and so on. That moves ln t by at most 0.23.
 const LARGE_DIGITS: u32 = 2;
@@ -29,7 +29,7 @@ const LARGE_DIGITS: u32 = 2;
 /// # Cost
 ///
 /// Up to 64 arms, and under a filter, a selection scans the eligible arms. With more it costs
-/// O(log arms). The number of plays that sets how much to explore is then rounded to the nearest of
+/// O(log arms), as does each place of a ranking. The number of plays that sets how much to explore is then rounded to the nearest of
 /// 4, 6, 8, 12, 16, …, and is at least 1/128 of the number of arms.
 #[derive(Clone, Debug, Default)]
 pub struct IndexPolicy<R> {
@@ -40,22 +40,6 @@ pub struct IndexPolicy<R> {
     trees: IndexTrees,
     /// The calls heard so far. The trees are right while this is [`Arms::revision`].
     revision: u64,
-}
-
-impl<R> IndexPolicy<R> {
-    pub(super) fn with_rule(rule: R) -> Self {
-        Self {
-            rule,
-            lost: LostPlays::default(),
-            cache: IndexCache::default(),
-            trees: IndexTrees::default(),
-            revision: 0,
-        }
-    }
-
-    fn has_heard_all(&self, arms: &Arms) -> bool {
-        arms.revision() == Some(self.revision)
-    }
 }
 
 /// The plays that set the level of exploration, rounded as suits the number of arms.
@@ -97,29 +81,94 @@ fn counts<R: IndexRule>(posterior: &Posterior, expected: u64, share: u64) -> Opt
     (!passed_over).then(|| R::counts(posterior, expected as f64))
 }
 
-impl<R: IndexRule> Policy for IndexPolicy<R> {
-    fn select(&mut self, arms: &Arms, rng: &mut Generator) -> usize {
-        let (posteriors, clock) = (arms.posteriors(), Clock::of(arms));
-        let (count, share) = (posteriors.len(), self.lost.even_share(arms));
-        let plays = level(&self.rule, clock);
-        let expected = |arm| self.lost.expected(arms, arm);
-        let counts = |arm: usize| counts::<R>(&posteriors[arm], expected(arm), share);
+impl<R: IndexRule> IndexPolicy<R> {
+    pub(super) fn with_rule(rule: R) -> Self {
+        Self {
+            rule,
+            lost: LostPlays::default(),
+            cache: IndexCache::default(),
+            trees: IndexTrees::default(),
+            revision: 0,
+        }
+    }
 
-        let chosen = if count > SMALL && !arms.is_filtered() && self.has_heard_all(arms) {
-            let nearby = nearby_level(&self.rule, clock);
-            let bound = |arm: usize| R::counts(&posteriors[arm], expected(arm) as f64);
-            self.trees.prepare::<R>(plays, nearby, count, bound);
-            self.trees.best::<R>(arms, rng, share, counts)
-        } else {
-            let exploration = R::exploration(plays);
-            self.cache.resize(count);
-            arms.best_by(rng, |arm, _| match counts(arm) {
+    fn has_heard_all(&self, arms: &Arms) -> bool {
+        arms.revision() == Some(self.revision)
+    }
+
+    fn uses_trees(&self, arms: &Arms) -> bool {
+        arms.count() > SMALL && !arms.is_filtered() && self.has_heard_all(arms)
+    }
+
+    #[inline]
+    fn best_by_scan(&mut self, arms: &Arms, rng: &mut Generator) -> usize {
+        let exploration = R::exploration(level(&self.rule, Clock::of(arms)));
+        let share = self.lost.even_share(arms);
+        self.cache.resize(arms.posteriors().len());
+        arms.best_by(rng, |arm, posterior| {
+            match counts::<R>(posterior, self.lost.expected(arms, arm), share) {
                 Some(counts) => self.cache.get::<R>(arm, counts, exploration),
                 None => PASSED_OVER,
-            })
-        };
-        let written_off = |arm: usize| self.trees.updated::<R>(arm, &posteriors[arm]);
+            }
+        })
+    }
+
+    #[inline]
+    fn prepare_trees(&mut self, arms: &Arms) {
+        let (posteriors, clock) = (arms.posteriors(), Clock::of(arms));
+        let (present, nearby) = (level(&self.rule, clock), nearby_level(&self.rule, clock));
+        let counts = |arm: usize| R::counts(&posteriors[arm], self.lost.expected(arms, arm) as f64);
+        self.trees
+            .prepare::<R>(present, nearby, posteriors.len(), counts);
+        self.trees
+            .readmit::<R>(self.lost.even_share(arms), posteriors);
+    }
+
+    #[inline]
+    fn best_in_tree(&mut self, arms: &Arms, rng: &mut Generator) -> usize {
+        self.trees.best::<R>(arms, rng, |arm, share| {
+            counts::<R>(
+                &arms.posteriors()[arm],
+                self.lost.expected(arms, arm),
+                share,
+            )
+        })
+    }
+
+    #[inline]
+    fn note_selection(&mut self, arms: &Arms, chosen: usize) {
+        let written_off = |arm: usize| self.trees.updated::<R>(arm, &arms.posteriors()[arm]);
         self.lost.selected(arms, chosen, written_off);
+    }
+}
+
+impl<R: IndexRule> Policy for IndexPolicy<R> {
+    fn select(&mut self, arms: &Arms, rng: &mut Generator) -> usize {
+        let chosen = if self.uses_trees(arms) {
+            self.prepare_trees(arms);
+            self.best_in_tree(arms, rng)
+        } else {
+            self.best_by_scan(arms, rng)
+        };
+        self.note_selection(arms, chosen);
+        chosen
+    }
+
+    fn select_many(&mut self, arms: &Arms, count: usize, rng: &mut Generator) -> Vec<usize> {
+        if !self.uses_trees(arms) {
+            return SelectOnly(self).select_many(arms, count, rng);
+        }
+        self.prepare_trees(arms);
+        let mut chosen = Vec::with_capacity(count);
+        for _ in 0..count {
+            let arm = self.best_in_tree(arms, rng);
+            self.trees.set_aside(arm);
+            chosen.push(arm);
+        }
+        self.trees.revised::<R>(&chosen, arms.posteriors());
+        for &arm in &chosen {
+            self.note_selection(arms, arm);
+        }
         chosen
     }
 
@@ -175,17 +224,27 @@ impl<R: IndexRule> Policy for IndexPolicy<R> {
     }
 }
 
+/// Reaches the default `select_many`, which selects again and again among the arms that are left.
+struct SelectOnly<'a, P>(&'a mut P);
+
+impl<P: Policy> Policy for SelectOnly<'_, P> {
+    fn select(&mut self, arms: &Arms, rng: &mut Generator) -> usize {
+        self.0.select(arms, rng)
+    }
+}
+
 #[cfg(test)]
 impl<R: IndexRule> IndexPolicy<R> {
-    /// The definition, with no tree and no cache.
-    pub(super) fn plain_probabilities(&self, arms: &Arms) -> Vec<f64> {
+    /// Every arm's index by the definition, with no tree and no cache.
+    pub(super) fn plain_indices(&self, arms: &Arms) -> Vec<f64> {
         let plays = level(&self.rule, Clock::of(arms));
         let share = self.lost.even_share(arms);
-        arms.chances_by(|arm, posterior| {
+        let index = |(arm, posterior)| {
             let counts = counts::<R>(posterior, self.lost.expected(arms, arm), share);
             counts.map_or(PASSED_OVER, |counts| {
                 R::index(counts, R::exploration(plays))
             })
-        })
+        };
+        arms.unfiltered().iter().map(index).collect()
     }
 }

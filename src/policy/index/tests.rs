@@ -4,7 +4,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::gittins::GittinsRule;
 use super::kl_ucb::KlUcbRule;
-use super::policy::IndexPolicy;
+use super::policy::{IndexPolicy, SMALL};
 use super::rule::{IndexRule, quantize};
 use super::ucb1::Ucb1Rule;
 use super::{Gittins, KlUcb, Ucb1};
@@ -16,11 +16,24 @@ struct Checked<R>(IndexPolicy<R>);
 
 impl<R: IndexRule> Policy for Checked<R> {
     fn select(&mut self, arms: &Arms, rng: &mut Generator) -> usize {
-        let plain = self.0.plain_probabilities(arms);
-        assert_eq!(self.0.probabilities(arms).as_ref(), Some(&plain));
+        let indices = self.0.plain_indices(arms);
+        let chances = arms.chances_by(|arm, _| indices[arm]);
+        assert_eq!(self.0.probabilities(arms).as_ref(), Some(&chances));
         let chosen = self.0.select(arms, rng);
-        assert!(plain[chosen] > 0.0, "at {} plays", arms.total_plays());
+        assert!(chances[chosen] > 0.0, "at {} plays", arms.total_plays());
         chosen
+    }
+
+    fn select_many(&mut self, arms: &Arms, count: usize, rng: &mut Generator) -> Vec<usize> {
+        let mut indices = self.0.plain_indices(arms);
+        let ranking = self.0.select_many(arms, count, rng);
+        // A small bandit ranks by selecting among those left, which changes their even share.
+        let checked = if arms.count() > SMALL { count } else { 1 };
+        for &arm in &ranking[..checked] {
+            let index = std::mem::replace(&mut indices[arm], f64::NAN);
+            assert!(index >= indices.iter().copied().fold(f64::MIN, f64::max));
+        }
+        ranking
     }
 
     fn updated(&mut self, arm: usize, outcome: Outcome, posterior: &Posterior) {

@@ -90,36 +90,42 @@ impl IndexTrees {
         other.extend_to::<R>(len, &mut self.cache, &counts);
     }
 
-    /// An arm of highest index at the present level. `counts` is `None` for an arm that is passed
-    /// over at this `even_share`.
+    /// Sets the even share of plays in flight. If it has grown, arms that were passed over get
+    /// their bounds back. An arm can be listed twice, so they also do if the list gets long.
+    #[inline]
+    pub fn readmit<R: IndexRule>(&mut self, even_share: u64, posteriors: &[Posterior]) {
+        if even_share > self.even_share || self.passed_over.len() > posteriors.len() {
+            let passed_over = std::mem::take(&mut self.passed_over);
+            self.revised::<R>(&passed_over, posteriors);
+        }
+        self.even_share = even_share;
+    }
+
+    /// An arm of highest index at the present level. `counts` is given an arm and the even share,
+    /// and returns `None` if the arm is passed over.
     #[inline]
     pub fn best<R: IndexRule>(
         &mut self,
         arms: &Arms,
         rng: &mut Generator,
-        even_share: u64,
-        counts: impl Fn(usize) -> Option<(f64, f64)>,
+        counts: impl Fn(usize, u64) -> Option<(f64, f64)>,
     ) -> usize {
-        // A larger share may let those arms back in. An arm can be listed twice, so the list is
-        // also emptied if it gets long.
-        if even_share > self.even_share || self.passed_over.len() > arms.count() {
-            let mut passed_over = std::mem::take(&mut self.passed_over);
-            self.revised::<R>(&passed_over, arms.posteriors());
-            passed_over.clear();
-            self.passed_over = passed_over;
-        }
-        self.even_share = even_share;
         let [present, _] = &mut self.levels;
         present.tree.pick_confirmed(rng, |arm, bound| {
             if arms.in_flight(arm) == 0 {
                 return bound;
             }
-            let Some(counts) = counts(arm) else {
+            let Some(counts) = counts(arm, self.even_share) else {
                 self.passed_over.push(arm);
                 return PASSED_OVER;
             };
             self.cache.get_shared::<R>(counts, present.exploration)
         })
+    }
+
+    /// Ranks an arm below all others until it is updated or revised.
+    pub fn set_aside(&mut self, arm: usize) {
+        self.levels[0].tree.set(arm, f64::NEG_INFINITY);
     }
 
     /// The index of an arm with nothing in flight, if `plays` is the present level.
