@@ -339,7 +339,7 @@ impl TournamentTree {
                 Some(above) => above[place / WIDTH].get(place % WIDTH),
                 None => self.root,
             };
-            if higher(old.score, new.score) < parent.score {
+            if higher(old.score, new.score) < parent.score || old == new {
                 return;
             }
             // The siblings need comparing again only if the parent's score is left to no arm.
