@@ -21,4 +21,16 @@ pub fn reading(criterion: &mut Criterion) {
         b.iter(|| bandit.probabilities())
     });
     criterion.bench_function("analysis/report/3", |b| b.iter(|| bandit.report()));
+
+    // Five arms that are all in contention, which is the most work.
+    let mut bandit = Bandit::new(0..5).unwrap();
+    for arm in 0..5 {
+        bandit
+            .record_plays(arm, 60 + 5 * arm as u64, 1_000)
+            .unwrap();
+    }
+    criterion.bench_function("analysis/probabilities/5", |b| {
+        b.iter(|| bandit.probabilities())
+    });
+    criterion.bench_function("analysis/decide/5", |b| b.iter(|| bandit.decide()));
 }

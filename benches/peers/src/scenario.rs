@@ -10,7 +10,7 @@ use crate::players::{Name, Player};
 /// The rounds in one timing. Every start-up cost and rebuild falls inside them.
 const ROUNDS: usize = 100_000;
 /// A peer stops early after this long, since its cost per round is constant.
-const TIME_LIMIT: Duration = Duration::from_millis(30);
+const TIME_LIMIT: Duration = Duration::from_millis(10);
 const BLOCK: usize = 100;
 const BATCH: usize = 1_000;
 
