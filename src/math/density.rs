@@ -86,7 +86,8 @@ impl Beta {
     /// one Newton step after it is within the relative `tolerance` of that.
     pub fn fallen_by(&self, depth: f64, tolerance: f64) -> f64 {
         let mode = self.mode();
-        // A normal curve's distance, unless small shapes make that far too long.
+        // The search starts at a normal curve's distance. With small shapes that is far too long:
+        // the log density then falls like α·exp(distance) at first, and like β·distance later.
         let by_tail = (depth / self.alpha).ln_1p() + 1.0 + depth / self.beta;
         let guess = ((2.0 * depth).sqrt() * self.width()).min(by_tail);
         mode + find_root((0.0, 1e4), guess, tolerance, |distance| {
@@ -96,7 +97,7 @@ impl Beta {
         })
     }
 
-    /// α · ln(p / mean).
+    /// α · ln(p / mean). The ratio is 1 + decay / α, and where p underflows ln p is the log-odds.
     #[inline]
     fn ln_factor(&self, at: &Point) -> f64 {
         let decay = self.decay(at);

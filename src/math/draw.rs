@@ -2,10 +2,10 @@
 //! and β, and each of those comes from the method of Marsaglia and Tsang (2000).
 //!
 //! With d = shape − 1/3, that method proposes d(1 + w)³, where w = z / 3√d for a normal z, and
-//! accepts it with probability exp(z²/2 + d(3 ln(1 + w) − 3w − 3w² − w³)). The terms up to w³ cancel,
-//! which leaves the exponent −3d(w⁴/4 − w⁵/5 + …). For w > −1/2 the bracket is under 0.43 w⁴, and
-//! 3d w⁴ = (zw)²/3, so the chance of rejection is under 0.15 (zw)². That *squeeze* nearly always
-//! accepts without a logarithm.
+//! accepts it with probability exp(z²/2 + d(3 ln(1 + w) − 3w − 3w² − w³)). The terms up to w³
+//! cancel, which leaves the exponent −3d(w⁴/4 − w⁵/5 + …). For w > −1/2 the bracket is under 0.43
+//! w⁴, and 3d w⁴ = (zw)²/3, so the chance of rejection is under 0.15 (zw)². That *squeeze* nearly
+//! always accepts without a logarithm.
 //!
 //! The two variates are accepted or redrawn together, with the product of their probabilities,
 //! which leaves them independent. The uniform variate that decides starts as eight bits left over

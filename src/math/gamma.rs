@@ -5,7 +5,8 @@ use std::f64::consts::TAU;
 /// From here up, five terms of an asymptotic series are exact to rounding.
 const LARGE: f64 = 12.0;
 
-/// ln Γ(x) less Stirling's approximation to it.
+/// ln Γ(x) less Stirling's approximation to it. The series has the terms B₂ₖ / (2k(2k − 1)x²ᵏ⁻¹),
+/// for the Bernoulli numbers B.
 pub(super) fn stirling_error(x: f64) -> f64 {
     if x < LARGE {
         return libm::lgamma(x) - (x - 0.5) * x.ln() + x - 0.5 * TAU.ln();
@@ -24,7 +25,8 @@ pub(super) fn stirling_error(x: f64) -> f64 {
         )
 }
 
-/// The derivative of ln Γ(x), for x > 0.
+/// The derivative of ln Γ(x), for x > 0. It steps x up by ψ(x) = ψ(x + 1) − 1/x, to where the
+/// series in B₂ₖ / (2k x²ᵏ) applies.
 pub(crate) fn digamma(mut x: f64) -> f64 {
     let mut steps = 0.0;
     while x < LARGE {

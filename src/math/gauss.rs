@@ -45,6 +45,8 @@ impl Rule {
             let p = legendre(x);
             n * (x * p[NODES] - p[NODES - 1]) / (x * x - 1.0)
         };
+        // The nodes are the roots of the last polynomial. From this guess, six Newton steps reach
+        // rounding error.
         let roots: [f64; NODES] = array::from_fn(|i| {
             let guess = -(PI * (i as f64 + 0.75) / (n + 0.5)).cos();
             (0..6).fold(guess, |x, _| x - legendre(x)[NODES] / slope(x))

@@ -2,7 +2,9 @@
 
 /// A drawn rate, in a form that keeps its order however close it is to 0 or 1.
 ///
-/// It holds p / (1 − p) where an `f64` can, and continues linearly in the log-odds beyond that.
+/// It holds p / (1 − p) while the log-odds are within ±600. Below that it holds the log-odds, which
+/// are negative, and above it a number that grows linearly with them. Most draws thus need no
+/// logarithm.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub(crate) struct Odds(f64);
 

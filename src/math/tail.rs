@@ -22,6 +22,7 @@ impl Beta {
     /// The probability of a value at or below `at`, and the density there, given [`Self::peak`].
     pub fn cdf_and_density(&self, at: &Point, peak: f64) -> (f64, f64) {
         let density = peak * self.ln_relative(at).exp();
+        // The fraction converges quickly for p < (α + 1) / (α + β + 2), which is this test.
         let cdf = if self.decay(at) < at.q - at.p {
             self.lower_tail(at, density, peak)
         } else {
@@ -36,6 +37,7 @@ impl Beta {
             return -self.mirrored().quantile(1.0 - probability);
         }
         let target = probability.ln();
+        // About the normal quantile. The log of the CDF is concave, so Newton's method is safe.
         let deviations = (-2.0 * target).sqrt() - 1.0;
         let start = self.mode() - deviations * self.width().min(1.0);
         let peak = self.peak();
@@ -61,7 +63,8 @@ impl Beta {
         peak * (relative(&edge) / self.fraction(&edge) + gap * rule.integral(&values))
     }
 
-    /// The density over the CDF.
+    /// The density over the CDF, as the continued fraction b₁ + a₂/(b₂ + a₃/(b₃ + …)), where
+    /// `above` is each a and `below` each b.
     fn fraction(&self, at: &Point) -> f64 {
         let (a, b, x) = (self.alpha, self.beta, at.p);
         let distance = 1.0 - self.decay(at);

@@ -89,6 +89,7 @@ impl Cache {
         }
     }
 
+    /// Adds an arm in the last position.
     pub fn push(&mut self, shapes: Beta) {
         self.shapes.push(shapes);
         let arms = self.shapes.len();
@@ -100,6 +101,7 @@ impl Cache {
         }
     }
 
+    /// Removes an arm, and moves the last one into its position.
     pub fn swap_remove(&mut self, arm: usize) {
         let removed = self.shapes.swap_remove(arm);
         let (arms, moved) = (self.shapes.len(), self.shapes.get(arm).copied());

@@ -36,7 +36,13 @@ impl Budget {
         self.left <= 0.0
     }
 
-    /// Counts a selection whose first stage took this much `work`.
+    #[inline]
+    pub fn overspent(&self) -> f64 {
+        -self.left
+    }
+
+    /// Counts a selection whose first stage took this much `work`. Even the cheapest counts for a
+    /// little, so that every sampler is rebuilt in the end.
     #[inline]
     pub fn charge_selection(&mut self, work: f64) {
         self.left -= (work - self.unavoidable).max(STALENESS_COST);

@@ -58,8 +58,8 @@ impl Envelope<'_> {
             return false;
         }
         // Integrating exp(d) twice gives a factor of at most 1 + d/2 while d ≤ 1. Moving away from
-        // a rate of 1/2, pq only falls, so that bound holds at any distance. And exp(−g) is at least
-        // its series up to g³.
+        // a rate of 1/2, pq only falls, so that bound holds at any distance. And exp(−g) is at
+        // least its series up to g³.
         let most = quadratic * (1.0 + 0.5 * distance);
         let bounded = distance <= 1.0 || offset * at.logit >= 0.0;
         if bounded && level < self.density * (1.0 - most * (1.0 - most * (0.5 - most / 6.0))) {

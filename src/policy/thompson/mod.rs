@@ -7,7 +7,10 @@
 //! rejected. If nothing clears the threshold, a *fallback* draws the thinned arms after all. The
 //! choice has exactly the probabilities of one draw for each arm, wherever the threshold is.
 //!
-//! Rates are handled as log-odds throughout. Read the files in this order:
+//! An arm's *shapes* are the α and β of its posterior, and its *position* is its place in the
+//! bandit's list. Rates are handled as log-odds throughout, and so are densities.
+//!
+//! Read the files in this order:
 //!
 //! | File | Job | A mistake there changes |
 //! |---|---|---|
@@ -17,7 +20,7 @@
 //! | `sampler` | Which arms are direct or thinned, kept true as they change | the choices |
 //! | `thinning` | A selection with one sampler, and why it is exact | the choices |
 //! | `cost`, `threshold` | When to rebuild a sampler, and where its threshold goes | only the speed |
-//! | `scheduler` | One arm from up to 32,768, by a sampler or by plain draws | only the speed |
+//! | `scheduler` | One arm from up to 32,768, by a sampler or by plain draws | the choices |
 //! | `shard`, `sharded` | One arm from more, and rankings, by several samplers | the choices |
 //! | `upkeep` | When to rebuild a shard | only the speed |
 //! | `cache` | Passing each change of the arms on to the samplers | the choices |

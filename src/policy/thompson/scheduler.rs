@@ -11,7 +11,8 @@ use super::threshold;
 use crate::math::{Beta, Odds, PreparedBeta, Variates};
 use crate::rng::Generator;
 
-/// The most plain selections between two attempts to build a sampler that pays.
+/// The fewest and the most plain selections between two attempts to build a sampler that pays.
+const MIN_BACKOFF: u16 = REBUILD_COST as u16;
 const MAX_BACKOFF: u16 = 2_048;
 /// The part of a rebuild that does not grow with the arms, as a number of arms.
 const REBUILD_OVERHEAD: f64 = 8.0;
@@ -51,7 +52,7 @@ impl Scheduler {
             sampler: Sampler::with_capacity(arms),
             active: false,
             budget: Budget::new(REBUILD_COST * arms as f64, 0.0),
-            backoff: REBUILD_COST as u16,
+            backoff: MIN_BACKOFF,
             savings: 0,
             hint: Odds::from_logit(0.0),
             // The most that there can be, or else far more than a sampler in use ever meets.
@@ -127,6 +128,7 @@ impl Scheduler {
         }
     }
 
+    /// A selection in which no arm is alone in the lead.
     #[inline(never)]
     fn compare(&mut self, arms: &[Beta], first_point: f64, rng: &mut Generator) -> usize {
         self.prepare_stale(arms);
@@ -160,6 +162,7 @@ impl Scheduler {
         self.note_full_pass(arms, best)
     }
 
+    /// Counts a selection that drew every arm, and returns its winner.
     #[inline]
     fn note_full_pass(&mut self, arms: &[Beta], best: Draw) -> usize {
         self.budget.charge(arms.len() as f64);
@@ -177,12 +180,13 @@ impl Scheduler {
         }
     }
 
+    /// Builds a sampler at the best threshold, and uses it if it is cheaper than drawing every arm.
     #[cold]
     fn rebuild(&mut self, arms: &[Beta]) {
         let size = arms.len() as f64;
         // A sampler that ran out its budget has paid, so earlier failures are forgotten.
         if self.active {
-            self.backoff = REBUILD_COST as u16;
+            self.backoff = MIN_BACKOFF;
         }
         let (logit, fallback_probability) = threshold::for_best(arms, self.hint.logit());
         self.sampler.build(arms, logit, 1.0);
@@ -193,11 +197,13 @@ impl Scheduler {
             1 => self.sampler.process.length().min(1.0),
             _ => 1.0,
         };
-        // A fallback redraws some arms, and may follow the evaluation of a lone arm's density.
+        // A fallback draws every arm, some more than once, and may first evaluate a lone arm's
+        // density.
         let fallback = 2.0 * size + EVALUATION_COST;
         let work = self.sampler.work();
         if work + COMPARISON_COST * comparisons + fallback_probability * fallback < size {
             (self.active, self.savings) = (true, (REBUILD_COST * size) as i64);
+            // Twice the cost, since a rebuild removes only part of what is counted as waste.
             self.budget = Budget::new(2.0 * REBUILD_COST * (size + REBUILD_OVERHEAD), work);
         } else {
             self.suspend(arms.len());

@@ -3,9 +3,9 @@
 //!
 //! # Why it is exact
 //!
-//! The argument of `thinning.rs` holds arm by arm, so each [`Shard`] may have its own threshold. All
-//! draws that are revealed go into one [`Ranking`], and a draw may stay hidden if it is known to be
-//! below the ranking's cutoff, which never falls.
+//! The argument of `thinning.rs` holds arm by arm, so each [`Shard`] may have its own threshold.
+//! All draws that are revealed go into one [`Ranking`], and a draw may stay hidden if it is known
+//! to be below the ranking's cutoff, which never falls.
 //!
 //! 1. Every shard draws its direct arms, and a *ceiling* for its thinned arms' proposals, without
 //!    reading any of those arms from memory.
@@ -15,12 +15,12 @@
 //!
 //! # Why no call is slow
 //!
-//! A selection rebuilds at most one shard. And every shard, however poor its arms, keeps its
-//! threshold low enough to expect a *quota* of draws above it. For m shards to fall back in the
-//! choice of one arm, the m with the highest thresholds must each have had no draw above its own.
-//! With a quota of 0.6 that has a probability of about exp(−0.6 m), so a fallback of 30 shards, half
-//! a million arms, comes about once in 10⁸ selections. This holds even just after the leader is
-//! removed, since the other shards never relied on it.
+//! After the first, a selection rebuilds at most one shard. And every shard, however poor its arms,
+//! keeps its threshold low enough to expect a *quota* of draws above it. For m shards to fall back
+//! in the choice of one arm, the m with the highest thresholds must each have had no draw above its
+//! own. With a quota of 0.6 that has a probability of about exp(−0.6 m), so a fallback of 30
+//! shards, half a million arms, comes about once in 10⁸ selections. This holds even just after the
+//! leader is removed, since the other shards never relied on it.
 
 use super::ranking::Ranking;
 use super::shard::Shard;
@@ -41,8 +41,9 @@ pub(super) struct Sharded {
     /// Shard s holds the positions whose bits above the lowest `bits` are s.
     shards: Vec<Shard>,
     bits: u32,
-    /// The longest ranking that the thresholds are set for, and the longest asked for lately.
+    /// The longest ranking that the thresholds are set for.
     count: usize,
+    /// The longest asked for since the first shard was last rebuilt.
     recent_count: usize,
     /// The shard to rebuild at the next selection.
     due: Option<usize>,
@@ -119,6 +120,8 @@ impl Sharded {
             (self.count, self.unbuilt, self.due) = (count.max(grown), false, None);
             (0..self.shards.len()).for_each(|shard| self.rebuild(shard, arms, rng));
         } else if let Some(shard) = self.due.take() {
+            // Once in each turn of the first shard, a long ranking that is no longer asked for
+            // is forgotten.
             if shard == 0 {
                 self.count = std::mem::replace(&mut self.recent_count, count);
             }
@@ -128,8 +131,9 @@ impl Sharded {
 
     fn rebuild(&mut self, shard: usize, arms: &[Beta], rng: &mut Generator) {
         let own = self.arms_of(shard, arms);
-        // Too few draws should clear the thresholds once in K selections, which makes fallbacks
-        // cost about a draw each time, or more seldom if the least quota demands it.
+        // With K arms, fewer than `count` draws should clear the thresholds about once in K
+        // selections, so that fallbacks add about one draw to each. In a very large bandit the
+        // least quota makes that rarer still.
         let size = arms.len() as f64;
         let log_rarity = size
             .ln_1p()
@@ -167,7 +171,9 @@ impl Sharded {
 
     /// Step 3. It also picks the next shard to rebuild.
     fn fall_back(&mut self, arms: &[Beta], rng: &mut Generator) {
-        let (mut cutoff, mut depleted) = (self.ranking.cutoff(), 0);
+        let mut cutoff = self.ranking.cutoff();
+        // The most overdue shard goes first, so that none waits for ever.
+        let (mut depleted, mut most_overdue) = (0, 0.0);
         let chunks = self.shards.iter_mut().zip(arms.chunks(1 << self.bits));
         for (number, (shard, own)) in chunks.enumerate() {
             if shard
@@ -177,8 +183,8 @@ impl Sharded {
                 shard.fall_back(own, &mut self.ranking, rng);
                 cutoff = self.ranking.cutoff();
             }
-            if shard.upkeep.is_due() {
-                self.due = Some(number);
+            if shard.upkeep.overdue() >= most_overdue {
+                (self.due, most_overdue) = (Some(number), shard.upkeep.overdue());
             }
             depleted += usize::from(shard.upkeep.is_depleted());
         }
@@ -208,7 +214,8 @@ impl Sharded {
 }
 
 /// The mean that a Poisson count needs, to be below `count` with a probability of at most about
-/// exp(−`log_rarity`). It inverts Chernoff's bound on the lower tail, and is exact for a count of 1.
+/// exp(−`log_rarity`). It inverts Chernoff's bound on the lower tail, and is exact for a count of
+/// 1.
 fn poisson_mean(count: usize, log_rarity: f64) -> f64 {
     let others = (count - 1) as f64;
     others + log_rarity + (2.0 * others * log_rarity).sqrt()

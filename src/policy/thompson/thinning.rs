@@ -93,7 +93,8 @@ impl Sampler {
         // A proposal that is no further than this above the threshold cannot win.
         let lead = best.value.lead_over(self.threshold_odds);
 
-        // The proposals are tested from the highest down, so the first to be accepted is their best.
+        // The proposals are tested from the highest down, so the first to be accepted is their
+        // best.
         while highest.1 > lead {
             let (place, offset) = highest;
             let owner = proposals[place].owner;

@@ -64,9 +64,10 @@ impl Upkeep {
         self.budget.charge(arms as f64);
     }
 
+    /// The waste beyond its budget. The shard is due for a rebuild unless this is negative.
     #[inline]
-    pub fn is_due(&self) -> bool {
-        self.budget.is_spent()
+    pub fn overdue(&self) -> f64 {
+        self.budget.overspent()
     }
 
     /// Whether its arms have fallen so far that it no longer supplies its quota.

@@ -51,6 +51,15 @@ fn nor_just_after_a_clear_leader_is_removed() {
 }
 
 #[test]
+fn one_long_ranking_does_not_slow_the_later_ones_for_good() {
+    let mut table = Table::new(&vec![(2.0, 64.0); ARMS], 5);
+    table.shard(BITS);
+    table.select_many(ARMS / 2);
+    (0..500).for_each(|_| _ = table.select_many(1));
+    assert!(work(&table) < 300.0, "{}", work(&table));
+}
+
+#[test]
 fn one_sampler_follows_a_new_prior() {
     let mut table = Table::new(&vec![(1.0, 1.0); 2_000], 3);
     (0..100).for_each(|_| _ = table.select());
