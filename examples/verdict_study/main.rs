@@ -7,6 +7,7 @@
 //!
 //! The parts are named in `PARTS`. With none, it runs them all.
 
+mod lists;
 mod scenario;
 mod worlds;
 
@@ -24,11 +25,11 @@ const PARTS: [(&str, fn()); 14] = [
     ("low-4", || wrong_verdicts(worlds::equal_arms(0.02, 4))),
     ("high-2", || wrong_verdicts(worlds::equal_arms(0.5, 2))),
     ("high-4", || wrong_verdicts(worlds::equal_arms(0.5, 4))),
-    ("hard", || wrong_verdicts(worlds::hard_cases())),
-    ("explore-0.05", || races(0.05)),
-    ("explore-0.2", || races(0.2)),
-    ("explore-0.3", || races(0.3)),
-    ("explore-1", || races(1.0)),
+    ("hard", || wrong_verdicts(lists::hard_cases())),
+    ("explore-0.05", || races(0.05, 100)),
+    ("explore-0.2", || races(0.2, 400)),
+    ("explore-0.3", || races(0.3, 400)),
+    ("explore-1", || races(1.0, 100)),
     ("prices", prices),
     ("margin", margin),
     ("newcomer", newcomer),
@@ -92,10 +93,10 @@ fn race_row(name: &str, runs: &[Run]) {
     );
 }
 
-fn races(explore: f64) {
+fn races(explore: f64, runs: u64) {
     header(&RACE_COLUMNS);
     for (name, scenario) in worlds::races(explore) {
-        race_row(name, &play(&scenario, 400));
+        race_row(name, &play(&scenario, runs));
     }
 }
 
@@ -126,7 +127,7 @@ fn margin() {
         ([0.02, 0.02102], 0.3),
         ([0.5, 0.5255], 0.3),
     ] {
-        let runs = play(&worlds::long_duel(rates, explore), 200);
+        let runs = play(&worlds::long_duel(rates, explore), 100);
         let views = views_text(views_by(&runs, 50, |run| run.verdict));
         println!(
             "| {rates:?} | {explore} | {views} | {} |",
@@ -147,7 +148,7 @@ fn newcomer() {
 
 fn bias() {
     let scenario = worlds::quiet_site();
-    let runs = play(&scenario, 400);
+    let runs = play(&scenario, 200);
     header(&["True rate", "Bias of `rate`", "Bias of raw counts"]);
     for (arm, rate) in scenario.rates.iter().enumerate() {
         let bias = |estimate: fn(&ArmReport) -> f64| {
@@ -170,7 +171,7 @@ fn plans() {
     let mut rng = Generator::seed_from_u64(0);
     let mut order =
         |median: f64| median * (ORDER_SPREAD * rng.sample::<f64, _>(StandardNormal)).exp();
-    for (name, scenario) in worlds::planned() {
+    for (name, scenario) in lists::planned() {
         let (builder, views_a_day) = (scenario.builder(), scenario.views_a_period * PERIODS_A_DAY);
         let medians = scenario.values.iter().flat_map(|(_, medians)| medians);
         let orders = medians.map(|&median| (0..1_000_000).map(|_| order(median)).collect());

@@ -60,14 +60,13 @@ pub struct Scenario {
     pub replaces_losers: bool,
     /// The periods in which a second replica, which has half the traffic, does not sync.
     pub out_of_touch: Option<Range<u64>>,
-    /// Whether the run ends at the first verdict of either kind.
-    pub stop_at_verdict: bool,
+    /// Says when to end a run early.
+    pub stop: fn(&Run) -> bool,
 }
 
 /// A verdict's first appearance.
 #[derive(Debug, Clone, Copy)]
 pub struct Sighting {
-    pub arm: usize,
     pub views: u64,
     /// The reward expected to be lost until then, against always showing the best arm.
     pub lost: f64,
@@ -113,7 +112,7 @@ impl Scenario {
             joining_every: 50,
             replaces_losers: false,
             out_of_touch: None,
-            stop_at_verdict: false,
+            stop: |_| false,
         }
     }
 
@@ -200,7 +199,7 @@ impl Scenario {
             }
             main.sync()?;
             self.look(&mut run, main.report(), (period + 1) * self.views_a_period);
-            if self.stop_at_verdict && run.verdict.is_some() {
+            if (self.stop)(&run) {
                 break;
             }
         }
@@ -293,7 +292,6 @@ impl Scenario {
                 (0..truth.len()).filter(|&other| other != arm && !report.arms()[other].retired);
             let best_rival = rivals.map(|rival| truth[rival]).fold(0.0, f64::max);
             let sighting = Sighting {
-                arm,
                 views,
                 lost: run.lost,
             };

@@ -2,16 +2,20 @@
 
 use crate::scenario::{Drift, Scenario};
 
-/// The scenarios with equal arms, in which any winner is a false one.
+/// The scenarios with equal arms, in which any winner is a false one. Most have ten conversions a
+/// period.
 pub fn equal_arms(rate: f64, arms: usize) -> Vec<(&'static str, Scenario)> {
-    let with = |drift| Scenario::new(&vec![rate; arms], drift);
+    let with = |drift| Scenario {
+        views_a_period: (10.0 / rate) as u64,
+        ..Scenario::new(&vec![rate; arms], drift)
+    };
     let added = Scenario {
-        initial_arms: arms,
-        ..Scenario::new(&vec![rate; arms + 1], Drift::Doubling)
+        rates: vec![rate; arms + 1],
+        ..with(Drift::Doubling)
     };
     let trickle = Scenario {
         views_a_period: 1,
-        periods: 1_000,
+        periods: 400,
         ..with(Drift::Doubling)
     };
     let out_of_touch = Scenario {
@@ -19,8 +23,8 @@ pub fn equal_arms(rate: f64, arms: usize) -> Vec<(&'static str, Scenario)> {
         ..with(Drift::Doubling)
     };
     let swings = Scenario {
-        views_a_period: 200,
-        ..with(Drift::DailySwings).over_days(7)
+        views_a_period: (2.0 / rate) as u64,
+        ..with(Drift::DailySwings).over_days(4)
     };
     vec![
         ("steady", with(Drift::Steady)),
@@ -31,52 +35,6 @@ pub fn equal_arms(rate: f64, arms: usize) -> Vec<(&'static str, Scenario)> {
         ("doubling, one view a period", trickle),
         ("doubling, a replica out of touch", out_of_touch),
         ("opposite daily swings", swings),
-    ]
-}
-
-/// Scenarios in which the lead changes hands, the arms change, or the test leaves something out.
-pub fn hard_cases() -> Vec<(&'static str, Scenario)> {
-    let daily = Scenario {
-        views_a_period: 200,
-        ..Scenario::new(&[0.05; 3], Drift::DailySwings).over_days(7)
-    };
-    let changing = |size| Scenario {
-        periods: 180,
-        ..Scenario::new(&[0.05; 3], Drift::ChangingLead(size))
-    };
-    vec![
-        ("three arms, each best for a third of the day", daily),
-        ("three arms, a lead of 5% changing hands", changing(0.05)),
-        ("three arms, a lead of 30% changing hands", changing(0.3)),
-        ("thirty challengers in turn", challengers(30)),
-        (
-            "small orders against large, steady",
-            equal_revenue(1_000.0, Drift::Steady),
-        ),
-        (
-            "small orders against large, doubling",
-            equal_revenue(1_000.0, Drift::Doubling),
-        ),
-        (
-            "small orders against large, oscillating",
-            equal_revenue(1_000.0, Drift::Oscillating),
-        ),
-        (
-            "small orders against large, a cap of 100",
-            equal_revenue(100.0, Drift::Steady),
-        ),
-        (
-            "small orders against large, a cap of 20",
-            equal_revenue(20.0, Drift::Steady),
-        ),
-        (
-            "three prices, a cap of 30",
-            Scenario {
-                periods: 40,
-                ..prices(30.0, 0.3)
-            },
-        ),
-        ("the better arm converts a day late", slow_converter()),
     ]
 }
 
@@ -96,6 +54,7 @@ pub fn challengers(count: usize) -> Scenario {
 pub fn equal_revenue(cap: f64, drift: Drift) -> Scenario {
     Scenario {
         values: Some((cap, vec![10.0, 100.0])),
+        views_a_period: 500,
         ..Scenario::new(&[0.1, 0.01], drift)
     }
 }
@@ -106,7 +65,8 @@ pub fn prices(cap: f64, explore: f64) -> Scenario {
         values: Some((cap, vec![30.0, 42.0, 54.0])),
         explore,
         views_a_period: 5_000,
-        periods: 200,
+        periods: 400,
+        stop: |run| run.winner.is_some(),
         ..Scenario::new(&[0.036, 0.03, 0.02], Drift::Steady)
     }
 }
@@ -116,7 +76,7 @@ pub fn slow_converter() -> Scenario {
     Scenario {
         late_rates: vec![0.0, 0.04],
         views_a_period: 200,
-        ..Scenario::new(&[0.04, 0.03], Drift::Steady).over_days(7)
+        ..Scenario::new(&[0.04, 0.03], Drift::Steady).over_days(3)
     }
 }
 
@@ -145,7 +105,7 @@ pub fn long_duel(rates: [f64; 2], explore: f64) -> Scenario {
         explore,
         periods: 1_000,
         views_a_period: 3_000,
-        stop_at_verdict: true,
+        stop: |run| run.verdict.is_some(),
         ..Scenario::new(&rates, Drift::Steady)
     }
 }
@@ -164,23 +124,4 @@ pub fn quiet_site() -> Scenario {
         views_a_period: 50,
         ..Scenario::new(&[0.02, 0.025, 0.03, 0.04], Drift::Steady).over_days(14)
     }
-}
-
-/// Experiments to plan, each run until its first verdict.
-pub fn planned() -> Vec<(&'static str, Scenario)> {
-    let [(_, four), (_, two), _] = races(0.3);
-    let daily = Scenario {
-        views_a_period: 70,
-        ..Scenario::new(&[0.03, 0.036, 0.03], Drift::Steady).over_days(60)
-    };
-    let until_verdict = |scenario| Scenario {
-        stop_at_verdict: true,
-        ..scenario
-    };
-    vec![
-        ("2, 2.5, 3, 4%", until_verdict(four)),
-        ("5, 5.5%", until_verdict(two)),
-        ("3, 3.6, 3%, daily cycle", until_verdict(daily)),
-        ("three prices", until_verdict(prices(300.0, 0.3))),
-    ]
 }

@@ -68,11 +68,11 @@ fn the_oldest_views_speak_for_late_conversions_still_to_come() {
         .open(world.store.clone())
         .unwrap();
     let mut tickets = Vec::new();
-    for _ in 0..50 {
+    for _ in 0..40 {
         tickets.push(traffic_with_late(&experiment, 2_000, [(4, 0), (3, 4)]));
         world.settle(&experiment);
     }
-    // So far these are a twelfth of a's lead.
+    // So far these are a tenth of a's lead.
     convert_all(&experiment, &tickets[0]);
     assert_eq!(experiment.report().waiting_for(), Some(&longer_window()));
 }

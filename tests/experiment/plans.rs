@@ -12,7 +12,7 @@ fn a_plan_agrees_with_full_runs() {
     let scenario = Scenario {
         views_a_period: 100,
         periods: 1_000,
-        stop_at_verdict: true,
+        stop: |run| run.verdict.is_some(),
         ..Scenario::new(&[0.1, 0.15, 0.2], Drift::Steady)
     };
     let plan = scenario

@@ -74,7 +74,17 @@ fn the_report_says_who_won_by_how_much_how_surely_and_over_what_time() {
         .open(world.store.clone())
         .unwrap();
     run_days(&world, &experiment, 2);
-    assert_eq!(experiment.report().to_string(), "PIN");
+    assert_eq!(
+        experiment.report().to_string(),
+        "arm   views  conversions  late    rate  share                 lift\n\
+         a    25,996        2,600     0  10.00%  96.7%               leader\n\
+         b     6,941          348     0   5.01%   1.7%  -50% (-62% to -34%)\n\
+         c     7,063          141     0   2.00%   1.7%  -80% (-88% to -69%)\n\
+         \"a\" is the winner, at 95% confidence.\n\
+         It earned 100% more for each view than \"b\" (+51% to +161%).\n\
+         This rests on 2 days, from Tue, 14 Nov 2023 22:13:20 GMT to Thu, 16 Nov 2023 22:13:20 GMT.\n\
+         That is less than a week, and other days may differ."
+    );
 }
 
 #[test]

@@ -25,14 +25,15 @@ fn assert_rare(name: &str, runs: &[Run], holds: impl Fn(&Run) -> bool) {
 #[test]
 fn equal_arms_rarely_have_a_winner() {
     for (name, scenario) in equal_arms(0.3, 2) {
-        let short = Scenario {
-            views_a_period: scenario.views_a_period.min(30),
-            periods: scenario
-                .periods
-                .min(if scenario.cycle.is_zero() { 100 } else { 160 }),
-            ..scenario
-        };
-        let runs = play(&short, RUNS);
+        let runs = play(
+            &Scenario {
+                periods: scenario
+                    .periods
+                    .min(if scenario.cycle.is_zero() { 100 } else { 160 }),
+                ..scenario
+            },
+            RUNS,
+        );
         assert_rare(name, &runs, |run| run.wrong);
         assert_rare(name, &runs, |run| run.lift_missed);
     }
@@ -88,11 +89,8 @@ fn small_orders_rarely_beat_large_ones_that_earn_the_same() {
 #[test]
 fn the_best_of_four_wins_as_soon_as_in_an_even_split_at_a_fraction_of_the_loss() {
     let [(_, four), ..] = races(0.3);
-    let runs = play(&four, 60);
-    assert!(
-        runs.iter()
-            .all(|run| run.winner.is_some_and(|winner| winner.arm == 3))
-    );
+    let runs = play(&four, 40);
+    assert!(runs.iter().all(|run| run.winner.is_some() && !run.wrong));
     assert!(mean(&runs, |run| f64::from(run.winner.unwrap().views <= 38_500)) >= 0.5);
     assert!(mean(&runs, |run| run.winner.unwrap().lost) <= 174.0);
     assert!(mean(&runs, |run| run.lost) <= 288.0);

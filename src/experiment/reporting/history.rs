@@ -5,6 +5,7 @@ use std::time::SystemTime;
 
 use super::span::moment;
 use crate::experiment::definition::journal::Journal;
+use crate::experiment::statistics::{ArmCounts, empty_row};
 use crate::experiment::store::{Cell, Counts, MOMENT_UNIT, VALUE_UNIT};
 
 /// The views made in one slot of time, which is a period long unless a cycle ends within it.
@@ -41,7 +42,8 @@ pub struct SlotPart {
     pub arm: usize,
     /// The chance with which each of these views was given to the arm.
     pub weight: f64,
-    /// The arm's floor, which sets how much these views count in its comparisons.
+    /// The arm's floor, which sets how much these views count in its comparisons. With no cycle,
+    /// it is the weight.
     pub floor: f64,
     /// The arm's views.
     pub views: u64,
@@ -64,34 +66,16 @@ pub(crate) fn history(
     journal: &Journal,
     cells: impl IntoIterator<Item = (Cell, Counts)>,
 ) -> Vec<Slot> {
-    let mut rows: BTreeMap<(u64, u32), BTreeMap<u16, Counts>> = BTreeMap::new();
+    let mut rows = BTreeMap::new();
     for (cell, counts) in cells {
-        let row = rows.entry((cell.slot, cell.period)).or_default();
-        row.insert(cell.arm, counts);
+        if let (Some(period), Some(place)) = (journal.period(cell.period), journal.place(cell)) {
+            let row = rows.entry((cell.slot, cell.period));
+            row.or_insert_with(|| empty_row(period, &journal.settings))[place].counts = counts;
+        }
     }
     let mut slots: BTreeMap<u64, Vec<SlotPart>> = BTreeMap::new();
-    for ((slot, number), row) in rows {
-        let Some(period) = journal.period(number) else {
-            continue;
-        };
-        let part = |(&(arm, weight), &floor): (&(u16, f64), &f64)| {
-            let counts = row.get(&arm).copied().unwrap_or_default();
-            SlotPart {
-                period: number,
-                arm: usize::from(arm),
-                weight,
-                floor,
-                // A conversion proves its view, as in the report.
-                views: counts.views.max(counts.conversions),
-                conversions: counts.conversions,
-                late: counts.late,
-                value: counts.value as f64 / VALUE_UNIT,
-                capped_value: counts.capped as f64 / VALUE_UNIT,
-                squares: counts.squares as f64 / MOMENT_UNIT,
-                cubes: counts.cubes as f64 / MOMENT_UNIT,
-            }
-        };
-        let parts = period.weights.iter().zip(&period.floors).map(part);
+    for ((slot, period), row) in rows {
+        let parts = row.iter().map(|arm| SlotPart::new(period, arm));
         slots.entry(slot).or_default().extend(parts);
     }
     let viewed = slots
@@ -100,6 +84,26 @@ pub(crate) fn history(
     viewed
         .map(|(end, parts)| Slot::new(journal, end, parts))
         .collect()
+}
+
+impl SlotPart {
+    fn new(period: u32, part: &ArmCounts) -> Self {
+        let counts = part.counts;
+        Self {
+            period,
+            arm: usize::from(part.arm),
+            weight: part.weight,
+            floor: part.floor,
+            // A conversion proves its view, as in the report.
+            views: counts.views.max(counts.conversions),
+            conversions: counts.conversions,
+            late: counts.late,
+            value: counts.value as f64 / VALUE_UNIT,
+            capped_value: counts.capped as f64 / VALUE_UNIT,
+            squares: counts.squares as f64 / MOMENT_UNIT,
+            cubes: counts.cubes as f64 / MOMENT_UNIT,
+        }
+    }
 }
 
 impl Slot {

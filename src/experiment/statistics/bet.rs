@@ -35,24 +35,17 @@ use super::row::Rewards;
 const STAKES: usize = 12;
 const LARGEST_STAKE: f64 = 0.8;
 
-/// The first stakes suit lifts down to about 1%, and share this much of the bet. The others are
-/// there to bound large ratios.
-const MAIN_STAKES: usize = 7;
-const MAIN_SHARE: f64 = 0.95;
+/// Each stake's share of the bet. The stake that wins soonest is about the size of the true lift,
+/// so most goes to lifts from 5% to 80%. The last five are there to bound large ratios.
+const SHARES: [f64; STAKES] = [
+    0.12, 0.18, 0.2, 0.21, 0.15, 0.075, 0.04, 0.005, 0.005, 0.005, 0.005, 0.005,
+];
 
 /// Bounds on a ratio run from 2 to the minus this, to 2 to the plus this.
 const RATIO_DOUBLINGS: f64 = 12.0;
 
 fn stake(k: usize) -> f64 {
     LARGEST_STAKE / f64::from(1 << k)
-}
-
-fn share_of_bet(k: usize) -> f64 {
-    if k < MAIN_STAKES {
-        MAIN_SHARE / MAIN_STAKES as f64
-    } else {
-        (1.0 - MAIN_SHARE) / (STAKES - MAIN_STAKES) as f64
-    }
 }
 
 /// The function g of the module's doc.
@@ -159,9 +152,7 @@ impl Bet {
     /// The bet that the arm earns more than `ratio` times the rival. It falls as `ratio` rises.
     pub fn value(&self, ratio: f64) -> f64 {
         let log_bet = |k: usize| self.log_gains[k] + self.rival.log_product(-stake(k) * ratio);
-        (0..STAKES)
-            .map(|k| share_of_bet(k) * log_bet(k).exp())
-            .sum()
+        (0..STAKES).map(|k| SHARES[k] * log_bet(k).exp()).sum()
     }
 
     /// The largest ratio at which the bet reaches `threshold`, to eight digits; or 0.
@@ -201,7 +192,7 @@ mod tests {
                 .map(|(x, u)| (1.0 - stake * ratio * x * u).ln());
             gains.chain(losses).sum::<f64>().exp()
         };
-        (0..STAKES).map(|k| share_of_bet(k) * at(stake(k))).sum()
+        (0..STAKES).map(|k| SHARES[k] * at(stake(k))).sum()
     }
 
     fn sums(views: &[(f64, f64)]) -> WeightedSums {
@@ -275,6 +266,6 @@ mod tests {
         let bet = Bet::new(&sums(&[]), &sums(&[(0.9, 0.0)]));
         assert!((bet.value(1.0) - 1.0).abs() < 1e-12);
         // At a ratio of 3, the stakes of 0.8 and 0.4 are lost.
-        assert!((bet.value(3.0) - (1.0 - 2.0 * share_of_bet(0))).abs() < 1e-12);
+        assert!((bet.value(3.0) - (1.0 - SHARES[0] - SHARES[1])).abs() < 1e-12);
     }
 }

@@ -8,6 +8,10 @@ use super::results::Results;
 use super::row::Sample;
 use crate::experiment::definition::journal::Journal;
 
+/// With values, a rival is beaten only once it has this many orders, or the arm has this many.
+const ENOUGH_RIVAL_ORDERS: f64 = 30.0;
+const ENOUGH_OWN_ORDERS: f64 = 1_000.0;
+
 /// Whether an arm is shown to earn more than some multiple of a rival and, if not, why not.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Finding {
@@ -105,23 +109,34 @@ impl<'a> Comparison<'a> {
     /// It is only ever required on top of the plain test, so it cannot add to the error rate.
     pub fn test_in_full(&self, ratio: f64) -> Finding {
         let [arm, rival] = &self.pair.sums;
-        if arm.full_first == arm.first && rival.full_first == rival.first {
-            return Finding::Shown;
-        }
         let to_come = self.late_still_to_come();
-        if Bet::new(&arm.in_full(0.0), &rival.in_full(to_come)).value(ratio) >= self.threshold {
+        // The plain test has already picked the arm, so alpha need not be split among the arms.
+        let threshold = self.threshold / self.journal.initial_arms as f64;
+        let leaves_nothing_out = arm.full_first == arm.first && rival.full_first == rival.first;
+        let bet = || Bet::new(&arm.in_full(0.0), &rival.in_full(to_come));
+        if self.has_seen_enough_orders() && (leaves_nothing_out || bet().value(ratio) >= threshold)
+        {
             return Finding::Shown;
         }
         let lead = arm.first - ratio * rival.first;
         let lost = lead - (arm.full_first - ratio * (rival.full_first + to_come));
         let lost_to_lateness = ratio * (rival.late + to_come) - arm.late;
-        if lost <= lead / 2.0 {
+        if lost <= lead.max(0.0) / 2.0 {
             Finding::TooFewResults
         } else if lost_to_lateness >= lost / 2.0 {
             Finding::LateConversions
         } else {
             Finding::ValueAboveCap
         }
+    }
+
+    /// Totals have no bound, so only a fair sample can show how much lies above the cap. A rival
+    /// that sells rarely but dearly looks dead until its first few orders.
+    fn has_seen_enough_orders(&self) -> bool {
+        let [arm, rival] = self.pair.conversions;
+        self.journal.settings.cap.is_none()
+            || rival >= ENOUGH_RIVAL_ORDERS
+            || arm >= ENOUGH_OWN_ORDERS
     }
 
     /// How much more the rival may yet gain on the arm from late conversions.

@@ -15,6 +15,7 @@ pub(super) struct Pair {
     pub sums: [WeightedSums; 2],
     /// What each would have earned from all the views, estimated with every moment counting alike.
     pub unscaled: [f64; 2],
+    pub conversions: [f64; 2],
     /// The views of all arms in that time, each times the pair's scale.
     pub scaled_views: f64,
     /// From the first cycle or slot with a view to the last.
@@ -30,6 +31,7 @@ impl Pair {
         Self {
             sums: arms.map(|arm| WeightedSums::new(scale / arm.weight, &arm.rewards)),
             unscaled: arms.map(|arm| arm.rewards.sum / arm.weight),
+            conversions: arms.map(|arm| arm.conversions),
             scaled_views: scale * views,
             time,
         }
@@ -40,6 +42,7 @@ impl Pair {
         for arm in 0..2 {
             self.sums[arm].add(&later.sums[arm]);
             self.unscaled[arm] += later.unscaled[arm];
+            self.conversions[arm] += later.conversions[arm];
         }
         self.scaled_views += later.scaled_views;
         self.time.end = later.time.end;
@@ -61,6 +64,7 @@ impl Pairs {
         if arm > rival {
             pair.sums.reverse();
             pair.unscaled.reverse();
+            pair.conversions.reverse();
         }
         Some(pair)
     }

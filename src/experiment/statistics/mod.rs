@@ -22,3 +22,4 @@ pub(super) use self::checkpoint::Checkpoint;
 pub(super) use self::comparison::{Comparison, Finding};
 pub(super) use self::judgement::Judgement;
 pub(super) use self::results::Results;
+pub(super) use self::row::{ArmCounts, empty_row};

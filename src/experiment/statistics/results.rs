@@ -92,7 +92,7 @@ impl Results {
 
         let row = self.rows.entry((cell.slot, cell.period));
         let is_new = matches!(row, Entry::Vacant(_));
-        let old = &mut row.or_insert_with(|| empty_row(period))[place].counts;
+        let old = &mut row.or_insert_with(|| empty_row(period, &journal.settings))[place].counts;
         if counts.views < old.views || counts.conversions < old.conversions {
             return Err(Error::StoreReset);
         }
@@ -163,5 +163,70 @@ impl Results {
     /// The arm's mean reward over the closed slots, corrected for drift, once it has a view in one.
     pub fn rate(&self, arm: u16) -> Option<f64> {
         self.fold.rates.rate(arm)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use rand::RngExt;
+
+    use super::*;
+    use crate::experiment::Experiment;
+    use crate::rng::generator;
+
+    const PERIOD: u64 = 600_000;
+
+    fn encoded(value: &impl serde::Serialize) -> Vec<u8> {
+        postcard::to_extend(value, Vec::new()).unwrap()
+    }
+
+    /// One replica sees counts rise piecemeal, settles as it goes and often restarts from its
+    /// checkpoint. Another folds the final counts in one pass.
+    #[test]
+    fn snapshots_and_checkpoints_change_nothing() {
+        for cycle in [0, 7, 200] {
+            let builder = Experiment::builder("test", ["a", "b", "c", "d"])
+                .cycle(Duration::from_millis(cycle * PERIOD))
+                .half_life(Duration::from_millis(50 * PERIOD));
+            let journal = builder.journal().unwrap();
+            let (mut rng, mut all) = (generator(Some(cycle)), BTreeMap::<Cell, Counts>::new());
+            let mut results = Results::new(&journal);
+            for round in 1..=1_000_u64 {
+                let (now, mut cells) = (round * PERIOD, Vec::new());
+                for age in [0, 0, rng.random_range(0..140)] {
+                    let slot = round.saturating_sub(age).max(1) * PERIOD;
+                    let cell = Cell {
+                        slot,
+                        period: 0,
+                        arm: rng.random_range(0..4),
+                    };
+                    let counts = all.entry(cell).or_default();
+                    counts.views += rng.random_range(10..100);
+                    counts.conversions += rng.random_range(0..10);
+                    counts.late += rng.random_range(0..2);
+                    cells.push((cell, *counts));
+                }
+                if round % 97 == 0 {
+                    let saved = postcard::from_bytes(&encoded(results.checkpoint())).unwrap();
+                    results = Results::resume(&journal, saved);
+                    cells = all.clone().into_iter().collect();
+                }
+                results.update(&journal, &cells, now).unwrap();
+                results.settle(&journal, journal.calendar.horizon(now));
+
+                if round % 50 == 0 {
+                    let mut plain = Results::new(&journal);
+                    plain
+                        .update(&journal, &Vec::from_iter(all.clone()), now)
+                        .unwrap();
+                    assert_eq!(encoded(&results.fold), encoded(&plain.fold));
+                    assert_eq!(encoded(&results.totals), encoded(&plain.totals));
+                }
+                assert!(results.rows.len() <= 150 && results.snapshots.len() <= 5);
+            }
+            assert!(encoded(results.checkpoint()).len() < 3_500);
+        }
     }
 }

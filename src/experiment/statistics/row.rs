@@ -9,20 +9,26 @@ pub(super) type RowKey = (u64, u32);
 
 /// One arm's part of a row.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct ArmCounts {
+pub(crate) struct ArmCounts {
     pub arm: u16,
     pub weight: f64,
+    /// The weight that the arm is sure to keep for the whole cycle.
     pub floor: f64,
     pub counts: Counts,
 }
 
 /// A row of `period` that has no views yet.
-pub(super) fn empty_row(period: &Period) -> Box<[ArmCounts]> {
+pub(crate) fn empty_row(period: &Period, settings: &Settings) -> Box<[ArmCounts]> {
     let arms = period.weights.iter().zip(&period.floors);
     arms.map(|(&(arm, weight), &floor)| ArmCounts {
         arm,
         weight,
-        floor,
+        // With no cycle to last for, the weight itself can serve, and it gives a quicker verdict.
+        floor: if settings.cycle.is_zero() {
+            weight
+        } else {
+            floor
+        },
         counts: Counts::default(),
     })
     .collect()

@@ -1,0 +1,70 @@
+//! The rows of the tables that mix scenarios of several kinds.
+
+use crate::scenario::{Drift, Scenario};
+use crate::worlds::{challengers, equal_revenue, prices, races, slow_converter};
+
+/// Scenarios in which the lead changes hands, the arms change, or the test leaves something out.
+pub fn hard_cases() -> Vec<(&'static str, Scenario)> {
+    let daily = Scenario {
+        views_a_period: 100,
+        ..Scenario::new(&[0.05; 3], Drift::DailySwings).over_days(4)
+    };
+    let changing = |size| Scenario {
+        periods: 180,
+        views_a_period: 500,
+        ..Scenario::new(&[0.05; 3], Drift::ChangingLead(size))
+    };
+    vec![
+        ("three arms, each best for a third of the day", daily),
+        ("three arms, a lead of 5% changing hands", changing(0.05)),
+        ("three arms, a lead of 30% changing hands", changing(0.3)),
+        ("thirty challengers in turn", challengers(30)),
+        (
+            "small orders against large, steady",
+            equal_revenue(1_000.0, Drift::Steady),
+        ),
+        (
+            "small orders against large, doubling",
+            equal_revenue(1_000.0, Drift::Doubling),
+        ),
+        (
+            "small orders against large, oscillating",
+            equal_revenue(1_000.0, Drift::Oscillating),
+        ),
+        (
+            "small orders against large, a cap of 100",
+            equal_revenue(100.0, Drift::Steady),
+        ),
+        (
+            "small orders against large, a cap of 20",
+            equal_revenue(20.0, Drift::Steady),
+        ),
+        (
+            "three prices, a cap of 30",
+            Scenario {
+                periods: 40,
+                ..prices(30.0, 0.3)
+            },
+        ),
+        ("the better arm converts a day late", slow_converter()),
+    ]
+}
+
+/// Experiments to plan, each run until its first verdict.
+pub fn planned() -> Vec<(&'static str, Scenario)> {
+    let [(_, four), (_, two), _] = races(0.3);
+    let daily = Scenario {
+        views_a_period: 70,
+        ..Scenario::new(&[0.03, 0.036, 0.03], Drift::Steady).over_days(60)
+    };
+    let until_verdict = |scenario| Scenario {
+        stop: |run| run.verdict.is_some(),
+        ..scenario
+    };
+    vec![
+        ("2, 2.5, 3, 4%", until_verdict(four)),
+        ("5, 5.5%", until_verdict(two)),
+        ("3, 3.6, 3%, daily cycle", until_verdict(daily)),
+        ("three prices", until_verdict(prices(300.0, 0.3))),
+    ]
+}
