@@ -246,8 +246,7 @@ impl TryFrom<Stored> for Posterior {
             failures: read.failures,
             products: read.products,
         };
-        // `new` rounds weighted counts to the nearest number of plays.
-        sums.check(read.plays as f64 + 0.5)?;
+        sums.check(read.plays)?;
         Self::with_plays(Prior::new(read.prior.0, read.prior.1)?, sums, read.plays)
     }
 }

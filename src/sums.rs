@@ -61,18 +61,19 @@ impl Sums {
 
     /// Checks that sums which were read back could be of at most `plays` rewards.
     #[cfg(feature = "serde")]
-    pub fn check(&self, plays: f64) -> Result<(), crate::error::Error> {
+    pub fn check(&self, plays: u64) -> Result<(), crate::error::Error> {
         use crate::error::require;
 
         for (name, sum) in [("successes", self.successes), ("failures", self.failures)] {
             require(sum >= 0.0, name, sum, "at least 0")?;
         }
-        let slack = rounding_slack(plays);
+        let slack = rounding_slack(plays as f64);
+        // Weighted counts are rounded to the nearest number of plays.
         require(
-            self.count() <= plays + slack,
+            self.count() <= plays as f64 + 0.5 + slack,
             "the sum of successes and failures",
             self.count(),
-            format_args!("at most the {} plays", plays.floor()),
+            format_args!("at most the {plays} plays"),
         )?;
         let most = self.successes.min(self.failures);
         let ok = (0.0..=most + slack).contains(&self.products);

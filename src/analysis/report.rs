@@ -48,6 +48,24 @@ pub struct ArmReport<A> {
     pub prob_best: f64,
     /// The reward per play expected to be lost by keeping it instead of the true best.
     pub expected_loss: f64,
+    /// The last change in its results, if the bandit [detects](crate::Builder::detect_changes) those.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
+    pub change: Option<ChangePoint>,
+}
+
+/// The last change that was detected in an arm's results.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct ChangePoint {
+    /// How many changes the arm has had, this one included.
+    pub count: u64,
+    /// The arm's rate, or mean amount, before the change.
+    pub rate_before: f64,
+    /// How many results it has had since. Its other figures rest on those alone.
+    pub plays_since: u64,
+    /// Whether it has fallen and is being probed until it recovers.
+    pub probing: bool,
 }
 
 impl<A> Report<A> {
@@ -68,6 +86,7 @@ impl<A> Report<A> {
                 interval: (worse.min(better), worse.max(better)),
                 prob_best: standing.prob_best,
                 expected_loss: standing.expected_loss * units.range(),
+                change: None,
             }
         });
         Self {
@@ -119,7 +138,20 @@ impl<A: fmt::Display> fmt::Display for Report<A> {
                 figure(row.expected_loss),
             ]
         });
-        write_table(f, header, rows)
+        write_table(f, header, rows)?;
+        for row in &self.arms {
+            let Some(change) = row.change else { continue };
+            let (name, before) = (one_line(&row.arm), figure(change.rate_before));
+            let plays = grouped(change.plays_since);
+            write!(
+                f,
+                "\n{name} changed from {before}, {plays} of its plays ago"
+            )?;
+            if change.probing {
+                f.write_str(", and is being probed")?;
+            }
+        }
+        Ok(())
     }
 }
 

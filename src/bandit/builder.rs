@@ -3,6 +3,7 @@
 use std::fmt;
 use std::hash::Hash;
 
+use super::agent::changes::Changes;
 use super::agent::{Agent, Fade};
 use super::state::Bandit;
 use super::table::ArmTable;
@@ -27,14 +28,16 @@ use crate::scale::RewardScale;
 pub struct Builder<A> {
     arms: Vec<A>,
     policy: Box<dyn Policy>,
-    prior: Prior,
+    prior: Option<Prior>,
     scale: Option<RewardScale>,
     half_life: Option<u64>,
+    detect_changes: bool,
     seed: Option<u64>,
 }
 
 impl<A: Clone + Eq + Hash> Bandit<A> {
-    /// A bandit with the defaults: Thompson sampling, Beta(1, 1) priors and a random seed.
+    /// A bandit with the defaults: Thompson sampling, a random seed, and Beta(1, 1) priors. With
+    /// more than 20 arms, the [prior](Builder::prior) is learned from them as they are played.
     ///
     /// # Errors
     /// If there are no arms, or one is repeated.
@@ -47,9 +50,10 @@ impl<A: Clone + Eq + Hash> Bandit<A> {
         Builder {
             arms: arms.into_iter().collect(),
             policy: Thompson::new().into(),
-            prior: Prior::default(),
+            prior: None,
             scale: None,
             half_life: None,
+            detect_changes: false,
             seed: None,
         }
     }
@@ -63,8 +67,12 @@ impl<A: Clone + Eq + Hash> Builder<A> {
     }
 
     /// The prior of every arm, and of those added later without one.
+    ///
+    /// If none is given, every arm starts at Beta(1, 1), and a bandit of more than 20 arms then learns
+    /// a prior from them as it goes. Give `Prior::default()` to keep Beta(1, 1) at any size. With a
+    /// scale, a prior is about rewards on that scale.
     pub fn prior(mut self, prior: Prior) -> Self {
-        self.prior = prior;
+        self.prior = Some(prior);
         self
     }
 
@@ -101,6 +109,27 @@ impl<A: Clone + Eq + Hash> Builder<A> {
         self
     }
 
+    /// Makes the bandit notice when an arm's results change, and forget that arm's past.
+    ///
+    /// An arm that has fallen is then probed until it recovers, whatever the policy would choose.
+    /// Probes take at most a tenth of the plays, and ever fewer with time. An arm that improves while
+    /// it is idle is not noticed: that takes a [half-life](Self::half_life).
+    ///
+    /// ```
+    /// let mut routes = multiarm::Bandit::builder(["only"]).detect_changes().build()?;
+    /// routes.record("only", 99_000, 1_000)?;
+    /// for _ in 0..20 {
+    ///     routes.update("only", false)?;
+    /// }
+    /// let row = &routes.report().arms[0];
+    /// assert!(row.change.is_some() && row.rate < 0.1);
+    /// # Ok::<(), multiarm::Error>(())
+    /// ```
+    pub fn detect_changes(mut self) -> Self {
+        self.detect_changes = true;
+        self
+    }
+
     /// Makes the choices repeatable: the same seed and calls give the same choices.
     pub fn seed(mut self, seed: u64) -> Self {
         self.seed = Some(seed);
@@ -113,11 +142,18 @@ impl<A: Clone + Eq + Hash> Builder<A> {
     /// If there are no arms, one is repeated, or the half-life is zero.
     pub fn build(self) -> Result<Bandit<A>, Error> {
         let arms = ArmTable::new(self.arms)?;
-        let posteriors = vec![self.prior.into(); arms.len()];
-        let mut agent = Agent::new(posteriors, self.prior, self.policy, self.seed);
+        let prior = self.prior.unwrap_or_default();
+        let posteriors = vec![prior.into(); arms.len()];
+        let mut agent = Agent::new(posteriors, prior, self.policy, self.seed);
+        if self.detect_changes {
+            agent.changes = Some(Box::new(Changes::new(arms.len())));
+        }
         agent.scale = self.scale;
         if let Some(plays) = self.half_life {
             agent.set_fade(Fade::new(plays, arms.len())?);
+        }
+        if self.prior.is_none() {
+            agent.learn_prior();
         }
         Ok(Bandit { arms, agent })
     }

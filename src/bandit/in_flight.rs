@@ -25,11 +25,12 @@ impl InFlight {
     /// The account of arms with `results` in all, at a `time` that includes the `selections`.
     pub fn resume(counts: Vec<u64>, results: i128, selections: u64, time: u64) -> Self {
         let in_flight: i128 = counts.iter().map(|&count| i128::from(count)).sum();
+        let other_plays = results + in_flight - i128::from(selections);
         Self {
             counts,
             totals: Totals {
                 selections,
-                other_plays: results + in_flight - i128::from(selections),
+                other_plays: other_plays.try_into().unwrap_or(i64::MAX),
                 ended: selections.wrapping_sub(in_flight as u64),
                 ..Totals::default()
             },
@@ -76,7 +77,7 @@ impl InFlight {
             self.end(arm, 1);
         } else {
             self.other_time += 1;
-            self.totals.other_plays += 1;
+            self.add_other_plays(1);
         }
     }
 
@@ -84,7 +85,7 @@ impl InFlight {
     pub fn finish_many(&mut self, arm: usize, plays: u64) {
         let answered = plays.min(self.counts[arm]);
         self.end(arm, answered);
-        self.totals.other_plays += i128::from(plays - answered);
+        self.add_other_plays((plays - answered) as i64);
     }
 
     /// Takes back a selection of `arm`, if one is in flight.
@@ -98,7 +99,7 @@ impl InFlight {
         } else {
             // The play dates from an earlier policy, whose selections are no longer counted.
             self.end(arm, 1);
-            self.totals.other_plays -= 1;
+            self.add_other_plays(-1);
         }
     }
 
@@ -109,11 +110,11 @@ impl InFlight {
 
     /// Notes that `arm` was added after this many `selections`.
     pub(super) fn set_added_at(&mut self, arm: usize, selections: u64) {
-        let totals = &mut self.totals;
-        if selections > 0 || !totals.added_at.is_empty() {
-            totals.added_at.resize(self.counts.len(), 0);
-            totals.added_at[arm] = selections;
-            totals.last_added_at = totals.last_added_at.max(selections);
+        if selections > 0 || self.totals.additions.is_some() {
+            let added = self.totals.additions.get_or_insert_default();
+            added.each.resize(self.counts.len(), 0);
+            added.each[arm] = selections;
+            added.latest = added.latest.max(selections);
         }
     }
 
@@ -121,11 +122,16 @@ impl InFlight {
     pub fn remove_arm(&mut self, arm: usize, results: u64) {
         let in_flight = self.counts[arm];
         self.end(arm, in_flight);
-        self.totals.other_plays -= i128::from(results) + i128::from(in_flight);
+        self.add_other_plays(-((results + in_flight) as i64));
         self.counts.swap_remove(arm);
-        if !self.totals.added_at.is_empty() {
-            self.totals.added_at.swap_remove(arm);
+        if let Some(added) = &mut self.totals.additions {
+            added.each.swap_remove(arm);
         }
+    }
+
+    #[inline]
+    fn add_other_plays(&mut self, plays: i64) {
+        self.totals.other_plays = self.totals.other_plays.saturating_add(plays);
     }
 
     #[inline]

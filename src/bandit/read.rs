@@ -6,8 +6,9 @@ use std::{fmt, slice};
 
 use super::arm_ref::ArmRef;
 use super::state::Bandit;
-use crate::analysis::Report;
+use crate::analysis::{ChangePoint, Report};
 use crate::posterior::Posterior;
+use crate::prior::Prior;
 use crate::scale::RewardScale;
 
 impl<A: Clone + Eq + Hash> Bandit<A> {
@@ -20,6 +21,11 @@ impl<A: Clone + Eq + Hash> Bandit<A> {
     /// of the bandit's.
     pub fn in_flight(&self, arm: impl ArmRef<A>) -> Option<u64> {
         Some(self.agent.in_flight.counts()[self.arms.find(&arm)?])
+    }
+
+    /// The prior that a new arm would start from: the one given, or the one learned so far.
+    pub fn prior(&self) -> Prior {
+        self.agent.prior
     }
 
     /// The scale as it is now, if the bandit was built with one. Its posteriors are about rewards on
@@ -57,7 +63,20 @@ impl<A: Clone + Eq + Hash> Bandit<A> {
 
     /// Which arm is winning, how sure that is, and what stopping now would cost.
     pub fn report(&self) -> Report<A> {
-        Report::new(self.arms().cloned(), &self.agent.posteriors, self.scale())
+        let mut report = Report::new(self.arms().cloned(), &self.agent.posteriors, self.scale());
+        let Some(changes) = &self.agent.changes else {
+            return report;
+        };
+        let units = self.scale().unwrap_or(RewardScale::UNIT);
+        for (arm, (row, detector)) in report.arms.iter_mut().zip(&changes.detectors).enumerate() {
+            row.change = (detector.changes > 0).then(|| ChangePoint {
+                count: detector.changes,
+                rate_before: units.amount(detector.mean_before),
+                plays_since: detector.results,
+                probing: changes.probes.fall(arm).is_some(),
+            });
+        }
+        report
     }
 
     /// Each arm's exact chance of being returned by the next [`select`](Self::select).
@@ -82,7 +101,7 @@ impl<'a, A> IntoIterator for &'a Bandit<A> {
 
 /// An iterator over a bandit's arms and their posteriors.
 #[derive(Clone, Debug)]
-pub struct Iter<'a, A>(Zip<indexmap::map::Keys<'a, A, u64>, slice::Iter<'a, Posterior>>);
+pub struct Iter<'a, A>(Zip<indexmap::set::Iter<'a, A>, slice::Iter<'a, Posterior>>);
 
 impl<'a, A> Iterator for Iter<'a, A> {
     type Item = (&'a A, &'a Posterior);

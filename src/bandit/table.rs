@@ -2,7 +2,7 @@
 
 use std::hash::Hash;
 
-use indexmap::{Equivalent, IndexMap};
+use indexmap::{Equivalent, IndexSet};
 
 use super::arm_ref::{ArmRef, Lookup};
 use super::label::label;
@@ -10,12 +10,20 @@ use crate::error::Error;
 
 /// Distinct arms, at least one, at positions that only a removal changes.
 pub(crate) struct ArmTable<A> {
-    /// Each arm's serial number, which tells it from an earlier arm of the same name. The table is
-    /// searched by hash but only walked by position, so the random hasher affects no choice.
-    arms: IndexMap<A, u64, foldhash::fast::RandomState>,
-    next_serial: u64,
+    /// It is searched by hash but only walked by position, so the random hasher affects no choice.
+    arms: IndexSet<A, foldhash::fast::RandomState>,
     /// The position last chosen, which the next update usually names: that saves a hash.
     last: usize,
+    /// Made on first use, so that a bandit with fixed arms and no filter stays small.
+    extras: Option<Box<Extras>>,
+}
+
+#[derive(Default)]
+struct Extras {
+    /// By position, each added arm's serial number, which tells it from an earlier arm of the same
+    /// name. The first arms have 0, and the list is empty until one is added.
+    serials: Vec<u64>,
+    last_serial: u64,
     /// Kept between calls, so that a filtered selection does not allocate.
     eligible: Vec<usize>,
 }
@@ -26,17 +34,18 @@ impl<A> ArmTable<A> {
     }
 
     pub fn get(&self, position: usize) -> Option<&A> {
-        self.arms.get_index(position).map(|(arm, _)| arm)
+        self.arms.get_index(position)
     }
 
     /// The arms, in order of position.
-    pub fn iter(&self) -> indexmap::map::Keys<'_, A, u64> {
-        self.arms.keys()
+    pub fn iter(&self) -> indexmap::set::Iter<'_, A> {
+        self.arms.iter()
     }
 
     #[inline]
     pub(super) fn serial(&self, position: usize) -> u64 {
-        self.arms[position]
+        let serials = self.extras.as_ref().map(|extras| &extras.serials[..]);
+        *serials.unwrap_or_default().get(position).unwrap_or(&0)
     }
 }
 
@@ -46,26 +55,30 @@ impl<A: Clone + Eq + Hash> ArmTable<A> {
             return Err(Error::NoArms);
         }
         let mut table = Self {
-            arms: IndexMap::with_capacity_and_hasher(list.len(), Default::default()),
-            next_serial: 0,
+            arms: IndexSet::with_capacity_and_hasher(list.len(), Default::default()),
             last: 0,
-            eligible: Vec::new(),
+            extras: None,
         };
-        list.into_iter().try_for_each(|arm| table.add(arm))?;
+        list.into_iter().try_for_each(|arm| table.insert(arm))?;
         Ok(table)
     }
 
     /// Puts a new arm in the last position.
     pub fn add(&mut self, arm: A) -> Result<(), Error> {
-        match self.arms.entry(arm) {
-            indexmap::map::Entry::Occupied(entry) => Err(Error::DuplicateArm {
-                arm: label(entry.key()),
+        self.insert(arm)?;
+        let extras = self.extras.get_or_insert_default();
+        extras.last_serial += 1;
+        extras.serials.resize(self.arms.len() - 1, 0);
+        extras.serials.push(extras.last_serial);
+        Ok(())
+    }
+
+    fn insert(&mut self, arm: A) -> Result<(), Error> {
+        match self.arms.insert_full(arm) {
+            (_, true) => Ok(()),
+            (position, false) => Err(Error::DuplicateArm {
+                arm: label(&self.arms[position]),
             }),
-            indexmap::map::Entry::Vacant(entry) => {
-                entry.insert(self.next_serial);
-                self.next_serial += 1;
-                Ok(())
-            }
         }
     }
 
@@ -77,6 +90,11 @@ impl<A: Clone + Eq + Hash> ArmTable<A> {
             return Err(Error::LastArm { arm });
         }
         self.arms.swap_remove_index(position);
+        if let Some(extras) = &mut self.extras
+            && !extras.serials.is_empty()
+        {
+            extras.serials.swap_remove(position);
+        }
         Ok(position)
     }
 
@@ -102,16 +120,19 @@ impl<A: Clone + Eq + Hash> ArmTable<A> {
         &mut self,
         arms: impl IntoIterator<Item: ArmRef<A>>,
     ) -> Result<&[usize], Error> {
-        self.eligible.clear();
+        let mut positions = std::mem::take(&mut self.extras.get_or_insert_default().eligible);
+        positions.clear();
         for arm in arms {
-            self.eligible.push(self.position(&arm)?);
+            positions.push(self.position(&arm)?);
         }
-        if self.eligible.is_empty() {
+        if positions.is_empty() {
             return Err(Error::NoEligibleArm);
         }
-        self.eligible.sort_unstable();
-        self.eligible.dedup();
-        Ok(&self.eligible)
+        positions.sort_unstable();
+        positions.dedup();
+        let kept = &mut self.extras.get_or_insert_default().eligible;
+        *kept = positions;
+        Ok(kept)
     }
 
     /// The arm at a position that has just been chosen.

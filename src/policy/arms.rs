@@ -1,5 +1,7 @@
 //! What a policy sees when it chooses.
 
+use std::num::NonZeroU64;
+
 use rand::RngExt;
 
 use crate::error::{Error, require};
@@ -37,15 +39,30 @@ pub(crate) struct Totals {
     /// Selections made and not cancelled.
     pub selections: u64,
     /// What to add to those for the present arms' plays: results that followed no selection, less
-    /// the plays of removed arms.
-    pub other_plays: i128,
+    /// the plays of removed arms. It saturates.
+    pub other_plays: i64,
     /// What to take from the selections for the plays in flight. It wraps around.
     pub ended: u64,
-    /// The selections made before each arm was added, by position. Empty until one is.
-    pub added_at: Vec<u64>,
-    pub last_added_at: u64,
-    pub half_life: Option<u64>,
+    /// `None` until an arm is added after a selection.
+    pub additions: Option<Box<Additions>>,
+    pub half_life: Option<NonZeroU64>,
     pub changes_detected: u64,
+}
+
+/// How many selections had been made when arms were added.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Additions {
+    /// By position.
+    pub each: Vec<u64>,
+    pub latest: u64,
+}
+
+impl Totals {
+    /// The selections made before `arm` was added.
+    #[inline]
+    pub fn added_at(&self, arm: usize) -> u64 {
+        self.additions.as_ref().map_or(0, |added| added.each[arm])
+    }
 }
 
 impl<'a> Arms<'a> {
@@ -148,15 +165,11 @@ impl<'a> Arms<'a> {
     /// The results and plays in flight of all arms, eligible or not.
     #[inline]
     pub fn total_plays(&self) -> u64 {
-        let total = match self.totals {
-            Some(totals) => i128::from(totals.selections) + totals.other_plays,
-            None => {
-                let results = self.posteriors.iter().map(Posterior::plays);
-                let plays = results.chain(self.in_flight.iter().copied());
-                plays.map(i128::from).sum()
-            }
+        let Some(totals) = self.totals else {
+            let results = self.posteriors.iter().map(Posterior::plays);
+            return results.fold(self.total_in_flight(), u64::saturating_add);
         };
-        total.try_into().unwrap_or(u64::MAX)
+        totals.selections.saturating_add_signed(totals.other_plays)
     }
 
     /// How many selections the bandit has made with this policy, less those that were cancelled.
@@ -170,22 +183,23 @@ impl<'a> Arms<'a> {
     /// How many of the [`selections`](Self::selections) came after the arm at this position was added.
     #[inline]
     pub fn age(&self, arm: usize) -> u64 {
-        let added_at = self.totals.and_then(|totals| totals.added_at.get(arm));
-        self.selections().saturating_sub(*added_at.unwrap_or(&0))
+        let added_at = self.totals.map_or(0, |totals| totals.added_at(arm));
+        self.selections().saturating_sub(added_at)
     }
 
     /// How many of the [`selections`](Self::selections) came after an arm was last added. No arm is
     /// younger.
     #[inline]
     pub fn least_age(&self) -> u64 {
-        let added_at = self.totals.map_or(0, |totals| totals.last_added_at);
+        let additions = self.totals.and_then(|totals| totals.additions.as_ref());
+        let added_at = additions.map_or(0, |added| added.latest);
         self.selections().saturating_sub(added_at)
     }
 
     /// The bandit's [half-life](crate::Builder::half_life), if it has one.
     #[inline]
     pub fn half_life(&self) -> Option<u64> {
-        self.totals?.half_life
+        self.totals?.half_life.map(NonZeroU64::get)
     }
 
     /// How many changes the bandit has detected in its arms' results, ever.

@@ -6,7 +6,7 @@ use multiarm::{Bandit, Error, Posterior, Prior, RewardScale};
 use crate::{assert_even, counts};
 
 #[track_caller]
-fn assert_refused<T: std::fmt::Debug>(result: Result<T, Error>, words: &[&str]) {
+pub fn assert_refused<T: std::fmt::Debug>(result: Result<T, Error>, words: &[&str]) {
     let message = result.unwrap_err().to_string();
     assert!(words.iter().all(|word| message.contains(word)), "{message}");
 }
@@ -31,7 +31,9 @@ fn fractional_rewards_add_up() {
     let mut bandit = Bandit::new(["a"]).unwrap();
     (0..100).for_each(|_| bandit.update("a", 0.01).unwrap());
     let posterior = bandit.posterior("a").unwrap();
-    assert!((posterior.alpha() - 2.0).abs() < 1e-12 && (posterior.beta() - 100.0).abs() < 1e-12);
+    assert!(
+        (posterior.successes() - 1.0).abs() < 1e-12 && (posterior.failures() - 99.0).abs() < 1e-12
+    );
     assert_eq!(posterior.plays(), 100);
 }
 

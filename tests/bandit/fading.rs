@@ -1,6 +1,9 @@
 //! The half-life.
 
-use multiarm::{Bandit, Prior};
+use std::collections::BTreeMap;
+
+use multiarm::rand::{RngExt, SeedableRng};
+use multiarm::{Bandit, Generator, Prior};
 
 fn bandit(half_life: u64) -> Bandit<&'static str> {
     let builder = Bandit::builder(["idle", "busy"]).prior(Prior::new(2.0, 8.0).unwrap());
@@ -69,5 +72,82 @@ fn the_order_within_a_batch_makes_no_difference() {
         (0..15_000).for_each(|_| _ = bandit.select());
         (0..3).for_each(|arm| bandit.record_plays(arm, 500, 5_000).unwrap());
         assert!(bandit.iter().all(|(_, arm)| arm.successes() == expected));
+    }
+}
+
+#[test]
+fn time_passes_once_for_each_play_however_its_result_comes() {
+    let mut bandit = bandit(5_000);
+    for _ in 0..50 {
+        for view in 0..1_000 {
+            bandit.select_among(["busy"]).unwrap();
+            if view % 50 == 0 {
+                bandit.update("busy", true).unwrap();
+            }
+        }
+        bandit.record("busy", 0, 980).unwrap();
+    }
+    let kept = bandit.posterior("idle").unwrap().successes() / 800.0;
+    assert!(
+        (-10.0..-10.0 + 1.0 / 16.0).contains(&(kept.log2() + 1e-9)),
+        "{kept}"
+    );
+}
+
+#[test]
+fn results_that_come_together_may_come_in_any_order() {
+    let mut bandit = Bandit::builder(0..2).half_life(5_000).build().unwrap();
+    (0..20_000).for_each(|play| _ = bandit.select_among([play % 2]));
+    for (arm, paid, count) in [
+        (0, true, 1_000),
+        (1, true, 800),
+        (0, false, 9_000),
+        (1, false, 9_200),
+    ] {
+        (0..count).for_each(|_| bandit.update(arm, paid).unwrap());
+    }
+    let sums = bandit
+        .iter()
+        .map(|(_, arm)| (arm.successes(), arm.failures()));
+    assert!(sums.eq([(1_000.0, 9_000.0), (800.0, 9_200.0)]));
+}
+
+/// Against a plain version that fades every arm at every step.
+#[test]
+fn a_large_bandit_fades_each_arm_by_the_same_amount_if_a_little_later() {
+    const HALF_LIFE: u64 = 1_600;
+    let builder = Bandit::builder(0..3_000).prior(Prior::default());
+    let mut bandit = builder.half_life(HALF_LIFE).build().unwrap();
+    let mut plain = BTreeMap::new();
+    for arm in 0..3_000 {
+        bandit.record(arm, 1_000, 0).unwrap();
+        plain.insert(arm, 1_000.0);
+    }
+    let mut rng = Generator::seed_from_u64(1);
+    for play in 1..=8_000 {
+        if play % (HALF_LIFE / 16) == 0 {
+            plain
+                .values_mut()
+                .for_each(|sum| *sum *= (-1.0 / 16_f64).exp2());
+        }
+        let oldest = *plain.keys().next().unwrap();
+        let arm = oldest + rng.random_range(0..3_000);
+        bandit.update(arm, true).unwrap();
+        *plain.get_mut(&arm).unwrap() += 1.0;
+        let ratio =
+            |bandit: &Bandit<_>, arm| bandit.posterior(arm).unwrap().successes() / plain[&arm];
+        assert!((ratio(&bandit, arm) - 1.0).abs() < 1e-9);
+        // A pass takes 3,000 / 16 plays, which with a step is under a fifth of the half-life.
+        let other = oldest + rng.random_range(0..2_000);
+        assert!(
+            (1.0 - 1e-9..0.2_f64.exp2()).contains(&ratio(&bandit, other)),
+            "{play}"
+        );
+        if play % 10 == 0 {
+            bandit.remove_arm(oldest).unwrap();
+            bandit.add_arm(oldest + 3_000).unwrap();
+            plain.remove(&oldest);
+            plain.insert(oldest + 3_000, 0.0);
+        }
     }
 }

@@ -1,13 +1,21 @@
 //! The bandit and its policies, through the public API.
 
 mod allocation;
+mod amounts;
 mod bad_input;
+mod changes;
+mod decide;
 mod fading;
+#[cfg(unix)]
+mod fork;
+mod in_flight;
 mod laws;
+mod learned_prior;
 mod model;
 mod naming;
 mod own_policy;
 mod policies;
+mod shared;
 #[cfg(feature = "serde")]
 mod snapshot;
 

@@ -2,8 +2,9 @@
 
 use std::sync::{Arc, Mutex};
 
-use multiarm::policy::{Arms, Change, Outcome, Policy};
-use multiarm::{Bandit, Generator, Posterior};
+use multiarm::policy::{Arms, Change, Outcome, Policy, Thompson};
+use multiarm::rand::SeedableRng;
+use multiarm::{Bandit, Generator, Posterior, Prior};
 
 /// Keeps its own copy of the posteriors from the notifications alone.
 struct Mirror(Arc<Mutex<Vec<Posterior>>>);
@@ -75,4 +76,23 @@ fn an_ineligible_choice_never_reaches_the_caller() {
         .build()
         .unwrap()
         .select_among([1]);
+}
+
+#[test]
+fn a_policy_can_be_tested_on_arms_made_by_hand() {
+    let posteriors = [(90.0, 10.0), (10.0, 90.0), (50.0, 50.0)];
+    let posteriors = posteriors.map(|(s, f)| Posterior::new(Prior::default(), s, f).unwrap());
+    let arms = Arms::new(&posteriors).unwrap();
+    let (mut policy, mut rng) = (Thompson::new(), Generator::seed_from_u64(1));
+    policy.updated(0, Outcome::new(1.0, 0.0).unwrap(), &posteriors[0]);
+    assert_eq!(policy.select(&arms, &mut rng), 0);
+    let narrowed = arms.among(&[1, 2]).unwrap();
+    assert_eq!(policy.select(&narrowed, &mut rng), 2);
+    assert_eq!(arms.with_in_flight(&[0, 4, 1]).unwrap().total_plays(), 305);
+
+    for bad in [&[][..], &[2, 1], &[1, 1], &[0], &[3]] {
+        assert!(narrowed.among(bad).is_err(), "{bad:?}");
+    }
+    assert!(Arms::new(&[]).is_err() && arms.with_in_flight(&[1]).is_err());
+    assert!(Outcome::new(-1.0, 0.0).is_err());
 }

@@ -1,7 +1,7 @@
 //! Saving, restoring, and policies named in config files.
 
-use multiarm::policy::{Arms, Memory, Policy, PolicyConfig, Thompson};
-use multiarm::{Bandit, Error, Generator, Posterior, Prior, Snapshot};
+use multiarm::policy::{Arms, Memory, Policy, PolicyConfig, Thompson, Wrapper};
+use multiarm::{Bandit, Error, Generator, Posterior, Prior, RewardScale, Snapshot};
 use serde_json::{Value, json};
 
 use crate::{POLICIES, assert_even, bandit, counts, play};
@@ -28,6 +28,19 @@ fn lived_in(policy: PolicyConfig, rounds: usize) -> Bandit<usize> {
         .unwrap();
     bandit.update(2, 0.6).unwrap();
     bandit.select_many(3);
+    bandit
+}
+
+/// Has a widened scale, a half-life, a prior to learn, and an arm that is being probed.
+fn with_every_option() -> Bandit<usize> {
+    let builder = Bandit::builder(0..2).scale(RewardScale::new(10, 0).unwrap());
+    let builder = builder.half_life(1_000).detect_changes();
+    let mut bandit = builder.seed(1).build().unwrap();
+    bandit.add_arm_with_prior(2, Prior::default()).unwrap();
+    for amount in [[1; 40], [20; 40]].concat() {
+        bandit.update(0, amount).unwrap();
+    }
+    assert!(bandit.report().arms[0].change.unwrap().probing);
     bandit
 }
 
@@ -65,6 +78,10 @@ fn a_restart_changes_no_decision_rule() {
                         arm == chosen || policy == PolicyConfig::Thompson,
                         "{policy:?}, {round}"
                     );
+                    if arm != chosen {
+                        bandit.cancel(chosen).unwrap();
+                        bandit.select_among([arm]).unwrap();
+                    }
                     bandit.update(arm, round % 3 == 0).unwrap();
                 }
             }
@@ -194,8 +211,8 @@ fn a_newer_snapshot_says_so_in_either_format() {
 
 #[test]
 fn damaged_bytes_are_refused_or_give_a_working_bandit() {
-    for policy in POLICIES {
-        let original = lived_in(policy, 150);
+    let plain = POLICIES.map(|policy| lived_in(policy, 150));
+    for original in plain.into_iter().chain([with_every_option()]) {
         let (text, bytes) = (
             serde_json::to_vec(&original).unwrap(),
             postcard::to_stdvec(&original).unwrap(),
@@ -263,6 +280,95 @@ fn a_users_policy_is_restored_by_passing_it_in() {
             .iter()
             .eq(original.iter())
     );
+}
+
+/// Saves numbers of either sign, and always chooses the last arm.
+struct Signed(Vec<f64>);
+
+impl Policy for Signed {
+    fn select(&mut self, arms: &Arms, _: &mut Generator) -> usize {
+        arms.count() - 1
+    }
+
+    fn save(&self) -> Memory {
+        let (counts, amounts) = (vec![7], self.0.clone());
+        Memory { counts, amounts }
+    }
+
+    fn load(&mut self, memory: &Memory, _: &[Posterior]) -> Result<(), Error> {
+        memory.check_lengths(1, self.0.len())?;
+        self.0.clone_from(&memory.amounts);
+        Ok(())
+    }
+}
+
+struct Stateless;
+
+impl Policy for Stateless {
+    fn select(&mut self, _: &Arms, _: &mut Generator) -> usize {
+        0
+    }
+}
+
+#[test]
+fn state_goes_only_to_the_policy_that_saved_it() {
+    let saved_by = |policy: Box<dyn Policy>| {
+        let mut bandit = Bandit::builder(0..5).policy(policy).build().unwrap();
+        play(&mut bandit, &RATES, 2, 1);
+        bandit.snapshot()
+    };
+    let signed = saved_by(Signed(vec![-2.5]).into());
+    let same = signed.clone().restore_with(Signed(vec![0.0])).unwrap();
+    assert_eq!(same.snapshot(), signed);
+    let moved = signed.restore_with(Stateless).unwrap();
+    assert_eq!(moved.posterior(4).unwrap().plays(), 2);
+
+    // These two have memories of the same lengths.
+    let alike = saved_by(Signed(Vec::new()).into());
+    assert_eq!(alike.restore_with(Cycle(0)).unwrap().select(), 1);
+    let from_nothing = saved_by(Stateless.into()).restore_with(Cycle(0));
+    assert_eq!(from_nothing.unwrap().select(), 1);
+
+    let wrap = |inner| Wrapper::new(inner, |inner, arms, rng| inner.select(arms, rng));
+    let wrapped = saved_by(wrap(Cycle(0)).into());
+    assert_eq!(wrapped.restore_with(wrap(Cycle(0))).unwrap().select(), 3);
+}
+
+#[test]
+fn a_users_state_in_version_1_is_given_back_or_left_behind() {
+    let saved = |counts: Value| {
+        let mut file = serde_json::from_str::<Value>(V1_JSON).unwrap()[0].take();
+        file["v1"]["policy"] = json!(null);
+        file["v1"]["policy_counts"] = counts;
+        serde_json::from_value::<Snapshot<usize>>(file).unwrap()
+    };
+    // The arms are 3, 1, 2 and 4.
+    assert_eq!(
+        saved(json!([2])).restore_with(Cycle(0)).unwrap().select(),
+        4
+    );
+    assert_eq!(saved(json!([])).restore_with(Cycle(0)).unwrap().select(), 1);
+    assert_eq!(
+        saved(json!([2])).restore_with(Stateless).unwrap().select(),
+        3
+    );
+}
+
+#[test]
+fn priors_posteriors_and_scales_are_checked_when_read() {
+    let posterior = Posterior::from_sums(Prior::new(2.0, 3.0).unwrap(), 4, 2.0, 1.0).unwrap();
+    let values = (
+        posterior,
+        posterior.prior(),
+        RewardScale::new(5, 0).unwrap(),
+    );
+    let bytes = postcard::to_stdvec(&values).unwrap();
+    assert_eq!(postcard::from_bytes(&bytes), Ok(values));
+    assert!(serde_json::from_value::<Prior>(json!({"alpha": -1, "beta": 1})).is_err());
+    assert!(serde_json::from_value::<RewardScale>(json!({"worst": 1, "best": 1})).is_err());
+    let mut stored = serde_json::to_value(posterior).unwrap();
+    stored["plays"] = json!(1);
+    assert!(serde_json::from_value::<Posterior>(stored).is_err());
 }
 
 #[test]

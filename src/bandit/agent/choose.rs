@@ -1,5 +1,7 @@
 //! Choosing arms.
 
+use rand::RngExt;
+
 use super::Agent;
 use crate::error::Error;
 use crate::policy::Arms;
@@ -9,10 +11,20 @@ const INELIGIBLE: &str = "the policy must choose an eligible arm";
 /// How far from 1 a policy's probabilities may sum.
 const TOLERANCE: f64 = 1e-4;
 
+/// The chance that a probe which is due is made now. It is not 1, so that in a log no arm ever has a
+/// chance of zero that the policy did not give it.
+const PROBE_CHANCE: f64 = 0.5;
+
 impl Agent {
     /// Starts a play of one of the `eligible` arms, or of any if that is `None`.
     #[inline(always)]
     pub fn select(&mut self, eligible: Option<&[usize]>) -> usize {
+        if self.changes.is_some()
+            && let Some(arm) = self.probe(eligible)
+        {
+            self.in_flight.start(arm);
+            return arm;
+        }
         let arms = self
             .notifier
             .view(&self.posteriors, &self.in_flight, eligible);
@@ -28,13 +40,19 @@ impl Agent {
         if count == 0 {
             return Vec::new();
         }
+        let probe = self.probe(eligible);
         let arms = self
             .notifier
             .view(&self.posteriors, &self.in_flight, eligible);
         let policy = &mut self.notifier.policy;
-        let chosen = policy.select_many(&arms, count.min(arms.count()), &mut self.rng);
+        let mut chosen = policy.select_many(&arms, count.min(arms.count()), &mut self.rng);
         let all_eligible = chosen.iter().all(|&arm| arms.is_eligible(arm));
         assert!(all_eligible, "{INELIGIBLE}");
+        // A probe takes the last place.
+        if let Some(arm) = probe.filter(|arm| !chosen.contains(arm)) {
+            chosen.pop();
+            chosen.push(arm);
+        }
         for &arm in &chosen {
             self.in_flight.start(arm);
         }
@@ -55,7 +73,43 @@ impl Agent {
 
     /// Each arm's chance of being the next choice, by position.
     pub fn probabilities(&self, eligible: Option<&[usize]>) -> Option<Vec<f64>> {
-        self.notifier.policy.probabilities(&self.view(eligible))
+        let (policy, arms) = (&self.notifier.policy, self.view(eligible));
+        let mut chances = policy.probabilities(&arms)?;
+        if let Some(probed) = self.due_probe(eligible) {
+            let (floor, even) = (policy.floor(), 1.0 / arms.count() as f64);
+            for (arm, chance) in chances.iter_mut().enumerate() {
+                let spread = floor * even * f64::from(arms.is_eligible(arm));
+                let in_probe = spread + (1.0 - floor) * f64::from(arm == probed);
+                *chance += PROBE_CHANCE * (in_probe - *chance);
+            }
+        }
+        Some(chances)
+    }
+
+    /// The arm to play in place of the policy's choice, if a probe is due.
+    #[inline(never)]
+    fn probe(&mut self, eligible: Option<&[usize]>) -> Option<usize> {
+        let arm = self.due_probe(eligible)?;
+        if !self.rng.random_bool(PROBE_CHANCE) {
+            return None;
+        }
+        // A floor holds for every selection, so it takes its share of these too.
+        if self.rng.random::<f64>() < self.notifier.policy.floor() {
+            let arms = self
+                .notifier
+                .view(&self.posteriors, &self.in_flight, eligible);
+            return Some(arms.random(&mut self.rng));
+        }
+        let probes = &mut self.changes.as_mut()?.probes;
+        probes.made(arm, self.in_flight.time());
+        Some(arm)
+    }
+
+    #[inline]
+    fn due_probe(&self, eligible: Option<&[usize]>) -> Option<usize> {
+        let is_eligible = |arm| eligible.is_none_or(|list| list.binary_search(&arm).is_ok());
+        let probes = &self.changes.as_ref()?.probes;
+        probes.due(self.in_flight.time(), is_eligible)
     }
 }
 

@@ -85,7 +85,7 @@ impl Agent {
 
     #[inline(always)]
     fn learn(&mut self, arm: usize, sums: Sums, plays: u64) {
-        if self.fade.is_some() {
+        if self.fade.is_some() | self.changes.is_some() | self.prior_learning.is_some() {
             return self.learn_with_options(arm, sums, plays);
         }
         self.add(arm, sums, plays);
@@ -105,6 +105,28 @@ impl Agent {
             fade.before_result(arm, now, &mut self.posteriors, &mut self.notifier);
         }
         self.add(arm, sums, plays);
+        let in_flight = self.in_flight.counts()[arm];
+        if let Some(changes) = &mut self.changes
+            && let Some(since) = changes.observe(arm, (sums, plays), in_flight, now)
+        {
+            self.forget_all_but(arm, since);
+        }
+        if let Some(learning) = &mut self.prior_learning {
+            let (prior, notifier) = (&mut self.prior, &mut self.notifier);
+            learning.after_results(arm, (sums, plays), prior, &mut self.posteriors, notifier);
+        }
+    }
+
+    /// Leaves an arm only its results `since` a change.
+    #[cold]
+    fn forget_all_but(&mut self, arm: usize, since: Sums) {
+        let evidence = &mut self.posteriors[arm].sums;
+        // A half-life may have forgotten more already.
+        if since.count() < evidence.count() {
+            *evidence = since;
+        }
+        self.in_flight.totals.changes_detected += 1;
+        self.notifier.revised(&[arm], &self.posteriors);
     }
 
     #[inline(never)]
@@ -136,6 +158,14 @@ impl Agent {
         for posterior in &mut self.posteriors {
             posterior.prior = convert_prior(posterior.prior);
             posterior.sums = old.convert(posterior.sums, wider);
+        }
+        if let Some(changes) = &mut self.changes {
+            changes.convert(|sums| old.convert(sums, wider));
+        }
+        if let Some(learning) = &mut self.prior_learning {
+            for sums in learning.unfaded.iter_mut().flatten() {
+                *sums = old.convert(*sums, wider);
+            }
         }
         self.notifier.changed(Change::Faded, &self.posteriors);
     }

@@ -2,14 +2,20 @@
 //!
 //! `choose` and `learn` are the two halves of a round. The other files are options that they call.
 
+pub(super) mod changes;
 mod choose;
 mod fade;
 mod learn;
 mod notifier;
 mod pass;
+mod prior_learning;
 
+use std::num::NonZeroU64;
+
+use self::changes::Changes;
 pub(super) use self::fade::Fade;
 pub(super) use self::notifier::Notifier;
+use self::prior_learning::{MOST_ARMS_WITHOUT, PriorLearning};
 use super::in_flight::InFlight;
 use crate::policy::{Arms, Change, Policy};
 use crate::posterior::Posterior;
@@ -26,6 +32,11 @@ pub(super) struct Agent {
     pub prior: Prior,
     pub scale: Option<RewardScale>,
     pub fade: Option<Box<Fade>>,
+    pub changes: Option<Box<Changes>>,
+    /// Whether the prior is learned once there are enough arms.
+    pub learns_prior: bool,
+    /// Made only when it is needed, so that a small bandit stays small.
+    pub prior_learning: Option<Box<PriorLearning>>,
 }
 
 impl Agent {
@@ -44,12 +55,28 @@ impl Agent {
             prior,
             scale: None,
             fade: None,
+            changes: None,
+            learns_prior: false,
+            prior_learning: None,
         }
     }
 
     pub fn set_fade(&mut self, fade: Fade) {
-        self.in_flight.totals.half_life = Some(fade.half_life);
+        self.in_flight.totals.half_life = NonZeroU64::new(fade.half_life);
         self.fade = Some(Box::new(fade));
+    }
+
+    /// Has the prior learned whenever there are enough arms. A half-life must be set first.
+    pub fn learn_prior(&mut self) {
+        self.learns_prior = true;
+        if self.posteriors.len() > MOST_ARMS_WITHOUT {
+            self.prior_learning();
+        }
+    }
+
+    pub fn prior_learning(&mut self) -> &mut PriorLearning {
+        let start = || Box::new(PriorLearning::new(&self.posteriors, self.fade.is_some()));
+        self.prior_learning.get_or_insert_with(start)
     }
 
     /// The arms as the policy sees them.
@@ -65,6 +92,19 @@ impl Agent {
         if let Some(fade) = &mut self.fade {
             fade.add_arm();
         }
+        if let Some(changes) = &mut self.changes {
+            changes.add_arm();
+        }
+        if let Some(learning) = &mut self.prior_learning {
+            learning.add_arm(self.posteriors.len());
+        }
+        if self.learns_prior {
+            self.learn_prior();
+            if own_prior.is_some() {
+                let arm = self.posteriors.len() - 1;
+                self.prior_learning().exempt.insert(arm);
+            }
+        }
         self.notifier.changed(Change::Added, &self.posteriors);
     }
 
@@ -74,6 +114,12 @@ impl Agent {
         self.in_flight.remove_arm(arm, posterior.plays());
         if let Some(fade) = &mut self.fade {
             fade.remove_arm(arm);
+        }
+        if let Some(changes) = &mut self.changes {
+            changes.remove_arm(arm);
+        }
+        if let Some(learning) = &mut self.prior_learning {
+            learning.remove_arm(arm, self.posteriors.len());
         }
         self.notifier
             .changed(Change::Removed(arm), &self.posteriors);

@@ -17,7 +17,7 @@ use self::v2::V2;
 use self::version::{Versions, invalid, too_new};
 use super::state::Bandit;
 use crate::error::Error;
-use crate::policy::Policy;
+use crate::policy::{Floor, Policy};
 
 /// A bandit's arms, results, settings and policy, in a versioned form for any serde format.
 ///
@@ -68,7 +68,10 @@ impl<A: Clone + Eq + Hash> Snapshot<A> {
     pub fn restore(self) -> Result<Bandit<A>, Error> {
         let saved = self.latest()?;
         let missing = || invalid("its policy is not a built-in one; pass it to restore_with");
-        let policy = saved.policy.config.ok_or_else(missing)?.build();
+        let mut policy = saved.policy.config.ok_or_else(missing)?.build();
+        if saved.policy.floor != 0.0 {
+            policy = policy.and_then(|inner| Ok(Floor::new(inner, saved.policy.floor)?.into()));
+        }
         restore(saved, policy.map_err(invalid)?)
     }
 

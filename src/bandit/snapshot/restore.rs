@@ -2,18 +2,21 @@
 
 use std::hash::Hash;
 
-use super::v2::{ArmV2, FadeV2, PolicyV2, V2};
+use super::v2::{
+    ArmV2, ChangesV2, CheckpointV2, DetectorV2, FadeV2, FallV2, PolicyV2, PriorLearningV2, V2,
+};
 use super::version::invalid;
+use crate::bandit::agent::changes::{Changes, Checkpoint, Detector, Fall};
 use crate::bandit::agent::{Agent, Fade};
 use crate::bandit::in_flight::InFlight;
 use crate::bandit::state::Bandit;
 use crate::bandit::table::ArmTable;
-use crate::error::{Error, require};
+use crate::error::{Error, require, require_unit};
 use crate::policy::{Memory, Policy};
 use crate::posterior::Posterior;
 use crate::prior::Prior;
 use crate::scale::RewardScale;
-use crate::sums::rounding_slack;
+use crate::sums::{Sums, rounding_slack};
 
 /// Far more plays than any bandit makes, and far from overflow.
 const MAX_TIME: u64 = 1 << 60;
@@ -61,7 +64,8 @@ fn read_agent<A>(
     policy: Box<dyn Policy>,
     same_policy: bool,
 ) -> Result<Agent, String> {
-    let posteriors = each_arm(saved, |arm| read_posterior(arm, saved.fade.is_some()))?;
+    let forgets = saved.fade.is_some() || saved.changes.is_some();
+    let posteriors = each_arm(saved, |arm| read_posterior(arm, forgets))?;
     let counts = each_arm(saved, |arm| {
         at_most("the number in flight", arm.in_flight, MAX_TIME)
     })?;
@@ -83,6 +87,12 @@ fn read_agent<A>(
         }
         if let Some(fade) = saved.fade {
             agent.set_fade(read_fade(fade, &saved.arms)?);
+        }
+        if let Some(learning) = &saved.prior_learning {
+            read_prior_learning(learning, &mut agent)?;
+        }
+        if let Some(changes) = &saved.changes {
+            read_changes(changes, &mut agent)?;
         }
         Ok(agent)
     };
@@ -123,6 +133,92 @@ fn read_fade<A>(saved: FadeV2, arms: &[ArmV2<A>]) -> Result<Fade, Error> {
         }
     }
     Ok(fade)
+}
+
+fn read_prior_learning(saved: &PriorLearningV2, agent: &mut Agent) -> Result<(), Error> {
+    agent.learn_prior();
+    if *saved == PriorLearningV2::default() {
+        return Ok(());
+    }
+    let arms = agent.posteriors.len();
+    let mut unfaded = None;
+    if agent.fade.is_some() {
+        one_for_each_arm("the number of unfaded sums", saved.unfaded.len(), arms)?;
+        let read = |(&sums, arm): (_, &Posterior)| read_sums(sums, arm.plays());
+        let pairs = saved.unfaded.iter().zip(&agent.posteriors);
+        unfaded = Some(pairs.map(read).collect::<Result<_, _>>()?);
+    }
+    let (last, learning) = (arms as u64 - 1, agent.prior_learning());
+    (learning.results, learning.next_fit) = (saved.results, saved.next_fit);
+    learning.unfaded = unfaded;
+    for &arm in &saved.exempt {
+        let arm = at_most("the position of an arm with its own prior", arm, last)?;
+        learning.exempt.insert(arm as usize);
+    }
+    Ok(())
+}
+
+fn read_changes(saved: &ChangesV2, agent: &mut Agent) -> Result<(), Error> {
+    let arms = agent.posteriors.len();
+    one_for_each_arm("the number of detectors", saved.detectors.len(), arms)?;
+    let mut changes = Changes::new(arms);
+    changes.probes.not_before = saved.no_probe_before;
+    for (arm, stored) in saved.detectors.iter().enumerate() {
+        changes.detectors[arm] = read_detector(stored, agent.posteriors[arm].plays())?;
+        let fall = stored.fall.map(read_fall).transpose()?;
+        changes.probes.replace(arm, fall);
+    }
+    let detected = at_most("the number of changes", saved.detected, MAX_TIME)?;
+    agent.in_flight.totals.changes_detected = detected;
+    agent.changes = Some(Box::new(changes));
+    Ok(())
+}
+
+fn read_detector(saved: &DetectorV2, plays: u64) -> Result<Detector, Error> {
+    let results = at_most("the number of results since a change", saved.results, plays)?;
+    let checkpoint = |[successes, failures, products, in_flight]: CheckpointV2| {
+        let sums = read_sums([successes, failures, products], results)?;
+        let in_flight = finite_count("the number in flight", in_flight)?;
+        Ok::<_, Error>(Checkpoint { sums, in_flight })
+    };
+    let levels = saved.levels.iter();
+    let levels = levels.map(|&[older, newer]| Ok([checkpoint(older)?, checkpoint(newer)?]));
+    Ok(Detector {
+        results,
+        now: checkpoint(saved.now)?,
+        levels: levels.collect::<Result<_, Error>>()?,
+        changes: at_most("the number of changes", saved.changes, plays)?,
+        mean_before: require_unit("the mean before a change", saved.mean_before)?,
+    })
+}
+
+fn read_fall(saved: FallV2) -> Result<Fall, Error> {
+    Ok(Fall {
+        mean_before: require_unit("the mean before a fall", saved.mean_before)?,
+        at: saved.at,
+        due: saved.due,
+        surplus: finite_count("a probed arm's surplus", saved.surplus)?,
+        awaited: saved.awaited,
+    })
+}
+
+fn read_sums([successes, failures, products]: [f64; 3], plays: u64) -> Result<Sums, Error> {
+    let sums = Sums {
+        successes,
+        failures,
+        products,
+    };
+    sums.check(plays).map(|()| sums)
+}
+
+fn one_for_each_arm(name: &'static str, found: usize, arms: usize) -> Result<(), Error> {
+    let allowed = format_args!("the number of arms, {arms}");
+    require(found == arms, name, found as f64, allowed).map(drop)
+}
+
+fn finite_count(name: &'static str, count: f64) -> Result<f64, Error> {
+    let ok = count >= 0.0 && count.is_finite();
+    require(ok, name, count, "finite and at least 0")
 }
 
 fn at_most(name: &'static str, count: u64, most: u64) -> Result<u64, Error> {

@@ -1,6 +1,8 @@
 //! From a bandit to its stored form.
 
-use super::v2::{ArmV2, FadeV2, PolicyV2, V2};
+use super::v2::{ArmV2, ChangesV2, DetectorV2, FadeV2, FallV2, PolicyV2, PriorLearningV2, V2};
+use crate::bandit::agent::Agent;
+use crate::bandit::agent::changes::{Changes, Checkpoint};
 use crate::bandit::state::Bandit;
 use crate::policy::Memory;
 
@@ -12,7 +14,7 @@ pub(super) fn save<A: Clone>(bandit: &Bandit<A>) -> V2<A> {
         arm: arm.clone(),
         posterior: posterior.into(),
         in_flight: agent.in_flight.counts()[position],
-        added_at: *agent.in_flight.totals.added_at.get(position).unwrap_or(&0),
+        added_at: agent.in_flight.totals.added_at(position),
         fading_lag: fade.map_or(0, |fade| fade.stepped_at - fade.faded_to(position)),
     });
     let Memory { counts, amounts } = policy.save();
@@ -32,6 +34,48 @@ pub(super) fn save<A: Clone>(bandit: &Bandit<A>) -> V2<A> {
             half_life: fade.half_life,
             stepped_at: fade.stepped_at,
         }),
+        prior_learning: agent.learns_prior.then(|| save_prior_learning(agent)),
+        changes: (agent.changes.as_ref())
+            .map(|changes| save_changes(changes, agent.in_flight.totals.changes_detected)),
         arms: arms.collect(),
+    }
+}
+
+fn save_prior_learning(agent: &Agent) -> PriorLearningV2 {
+    let Some(learning) = &agent.prior_learning else {
+        return PriorLearningV2::default();
+    };
+    PriorLearningV2 {
+        results: learning.results,
+        next_fit: learning.next_fit,
+        exempt: learning.exempt.iter().map(|&arm| arm as u64).collect(),
+        unfaded: (learning.unfaded.iter().flatten())
+            .map(|sums| [sums.successes, sums.failures, sums.products])
+            .collect(),
+    }
+}
+
+fn save_changes(changes: &Changes, detected: u64) -> ChangesV2 {
+    let checkpoint =
+        |Checkpoint { sums, in_flight }| [sums.successes, sums.failures, sums.products, in_flight];
+    let detectors = changes.detectors.iter().enumerate();
+    let detectors = detectors.map(|(arm, detector)| DetectorV2 {
+        results: detector.results,
+        now: checkpoint(detector.now),
+        levels: (detector.levels.iter().map(|pair| pair.map(checkpoint))).collect(),
+        changes: detector.changes,
+        mean_before: detector.mean_before,
+        fall: changes.probes.fall(arm).map(|fall| FallV2 {
+            mean_before: fall.mean_before,
+            at: fall.at,
+            due: fall.due,
+            surplus: fall.surplus,
+            awaited: fall.awaited,
+        }),
+    });
+    ChangesV2 {
+        detected,
+        no_probe_before: changes.probes.not_before,
+        detectors: detectors.collect(),
     }
 }

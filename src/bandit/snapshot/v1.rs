@@ -84,6 +84,8 @@ impl<A> V1<A> {
             time: selections.saturating_add(since_step),
             prior: (self.prior.alpha, self.prior.beta),
             scale: None,
+            prior_learning: None,
+            changes: None,
             fade: self.fade.map(|fade| FadeV2 {
                 half_life: fade.half_life,
                 stepped_at: selections,

@@ -19,6 +19,10 @@ pub(super) struct V2<A> {
     /// The worst amount and the best.
     pub scale: Option<(f64, f64)>,
     pub fade: Option<FadeV2>,
+    /// `None` if the prior is fixed.
+    pub prior_learning: Option<PriorLearningV2>,
+    /// `None` unless changes are detected.
+    pub changes: Option<ChangesV2>,
     pub arms: Vec<ArmV2<A>>,
 }
 
@@ -54,4 +58,49 @@ pub(super) struct ArmV2<A> {
 pub(super) struct FadeV2 {
     pub half_life: u64,
     pub stepped_at: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct PriorLearningV2 {
+    pub results: u64,
+    pub next_fit: u64,
+    /// The positions of the arms that have a prior of their own.
+    pub exempt: Vec<u64>,
+    /// Under a half-life, each arm's Σ r, Σ (1 − r) and Σ r(1 − r) without it. Otherwise empty.
+    pub unfaded: Vec<[f64; 3]>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ChangesV2 {
+    /// All that have been detected, in removed arms too.
+    pub detected: u64,
+    pub no_probe_before: u64,
+    /// One for each arm.
+    pub detectors: Vec<DetectorV2>,
+}
+
+/// Σ r, Σ (1 − r), Σ r(1 − r), and the plays in flight.
+pub(super) type CheckpointV2 = [f64; 4];
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct DetectorV2 {
+    pub results: u64,
+    pub now: CheckpointV2,
+    pub levels: Vec<[CheckpointV2; 2]>,
+    pub changes: u64,
+    pub mean_before: f64,
+    pub fall: Option<FallV2>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct FallV2 {
+    pub mean_before: f64,
+    pub at: u64,
+    pub due: u64,
+    pub surplus: f64,
+    pub awaited: bool,
 }
