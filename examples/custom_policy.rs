@@ -1,49 +1,48 @@
-//! A policy of your own, tried against the default.
+//! A policy of your own, built on the default and tried against it.
 
-use multiarm::policy::{Arms, Policy, Thompson};
+use multiarm::policy::{Policy, Thompson, Wrapper};
+use multiarm::rand::RngExt;
 use multiarm::sim::{Bernoulli, Simulation};
-use multiarm::{Bandit, Error, Generator};
+use multiarm::{Bandit, Error};
 
-/// Plays the arm whose posterior mean plus some standard deviations is highest.
-struct Hopeful {
-    deviations: f64,
-}
-
-impl Policy for Hopeful {
-    fn select(&mut self, arms: &Arms, rng: &mut Generator) -> usize {
-        arms.best_by(rng, |_, arm| {
-            let variance = arm.mean() * (1.0 - arm.mean()) / (arm.alpha() + arm.beta() + 1.0);
-            arm.mean() + self.deviations * variance.sqrt()
-        })
-    }
+/// Top-two Thompson sampling, after Russo (COLT 2016), for finding the best arm rather than earning.
+///
+/// Half of the plays go to Thompson's choice, and half to its choice among the other arms.
+fn top_two() -> impl Policy {
+    Wrapper::new(Thompson::new(), |thompson, arms, rng| {
+        let leader = thompson.select(arms, rng);
+        if rng.random_bool(0.5) {
+            return leader;
+        }
+        let eligible = arms.iter().map(|(arm, _)| arm);
+        let others: Vec<usize> = eligible.filter(|&arm| arm != leader).collect();
+        match arms.among(&others) {
+            Ok(challengers) => thompson.select(&challengers, rng),
+            Err(_) => leader, // It is the only eligible arm.
+        }
+    })
 }
 
 fn main() -> Result<(), Error> {
-    // That one method is enough for filters and rankings too.
-    let mut bandit = Bandit::builder(["proven", "poor", "new"])
-        .policy(Hopeful { deviations: 2.0 })
-        .build()?;
+    // That rule is enough for filters and rankings too.
+    let builder = Bandit::builder(["proven", "poor", "new"]);
+    let mut bandit = builder.policy(top_two()).build()?;
     bandit.record_plays("proven", 100, 1_000)?;
     bandit.record_plays("poor", 30, 1_000)?;
-    println!("Ranking: {:?}", bandit.select_many(3));
-    println!(
-        "Without the new arm: {:?}\n",
-        bandit.select_among(["proven", "poor"])?
-    );
+    println!("A ranking: {:?}", bandit.select_many(3));
+    let choice = bandit.select_among(["proven", "poor"])?;
+    println!("A choice without the new arm: {choice:?}\n");
 
-    println!("Regret over 5,000 plays of rates 0.10, 0.06 and 0.03");
-    let mut simulation = Simulation::new(Bernoulli::new([0.10, 0.06, 0.03])?, 5_000);
-    println!(
-        "{:<24}{:14.1}",
-        "Thompson",
-        simulation.run(Thompson::new)?.regret
-    );
-    for deviations in [0.0, 1.0, 2.0, 4.0] {
-        let regret = simulation.run(|| Hopeful { deviations })?.regret;
-        println!(
-            "{:<24}{regret:14.1}",
-            format!("Hopeful, {deviations} deviations")
-        );
+    println!("After 5,000 plays of rates 0.10, 0.08, 0.06 and 0.03");
+    println!("{:<10}{:>16}{:>26}", "", "regret", "wrong arm named, in %");
+    let machines = Bernoulli::new([0.10, 0.08, 0.06, 0.03])?;
+    let mut simulation = Simulation::new(machines, 5_000).runs(2_000);
+    for (name, summary) in [
+        ("Thompson", simulation.run(Thompson::new)?),
+        ("Top-two", simulation.run(top_two)?),
+    ] {
+        let wrong = summary.identification_error.scaled(100.0);
+        println!("{name:<10}{:16.1}{wrong:26.1}", summary.regret);
     }
     Ok(())
 }
