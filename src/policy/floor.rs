@@ -30,7 +30,7 @@ use crate::rng::Generator;
 /// ```
 pub struct Floor {
     inner: Box<dyn Policy>,
-    share: f64,
+    share: EvenShare,
 }
 
 impl Floor {
@@ -42,40 +42,28 @@ impl Floor {
     pub fn new(policy: impl Into<Box<dyn Policy>>, share: f64) -> Result<Self, Error> {
         Ok(Self {
             inner: policy.into(),
-            share: require_unit("the floor's share", share)?,
+            share: EvenShare::new(share)?,
         })
     }
 }
 
 impl Policy for Floor {
     fn select(&mut self, arms: &Arms, rng: &mut Generator) -> usize {
-        if rng.random::<f64>() < self.share {
+        if self.share.takes_play(rng) {
             return arms.random(rng);
         }
         self.inner.select(arms, rng)
     }
 
-    /// With the floor's share, a place goes to any arm that is left. Otherwise it goes to the first
-    /// arm of the inner policy's ranking that is left.
     fn select_many(&mut self, arms: &Arms, count: usize, rng: &mut Generator) -> Vec<usize> {
-        let mut ranking = self.inner.select_many(arms, count, rng).into_iter();
-        let mut taken = HashSet::with_capacity(count);
-        let mut next = || {
-            let found = if rng.random::<f64>() < self.share {
-                std::iter::repeat_with(|| arms.random(rng)).find(|&arm| taken.insert(arm))
-            } else {
-                ranking.find(|&arm| taken.insert(arm))
-            };
-            found.expect("the policy must rank as many distinct arms as it is asked for")
-        };
-        (0..count).map(|_| next()).collect()
+        let ranking = self.inner.select_many(arms, count, rng);
+        self.share.rank(ranking, count, rng, |rng| arms.random(rng))
     }
 
     fn probabilities(&self, arms: &Arms) -> Option<Vec<f64>> {
-        let even = self.share / arms.count() as f64;
         let mut chances = self.inner.probabilities(arms)?;
         for (arm, _) in arms.iter() {
-            chances[arm] = even + (1.0 - self.share) * chances[arm];
+            chances[arm] = self.share.mix(chances[arm], arms.count());
         }
         Some(chances)
     }
@@ -102,7 +90,7 @@ impl Policy for Floor {
 
     /// A floor around a floor is one floor: the inner one has its share of what the outer leaves.
     fn floor(&self) -> f64 {
-        self.share + (1.0 - self.share) * self.inner.floor()
+        self.share.get() + (1.0 - self.share.get()) * self.inner.floor()
     }
 
     fn name(&self) -> String {
@@ -118,11 +106,58 @@ impl Policy for Floor {
     }
 }
 
+/// The share of the plays that a floor spreads evenly.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct EvenShare(f64);
+
+impl EvenShare {
+    pub fn new(share: f64) -> Result<Self, Error> {
+        require_unit("the floor's share", share).map(Self)
+    }
+
+    pub fn get(self) -> f64 {
+        self.0
+    }
+
+    /// Draws whether the next play is one of those spread evenly.
+    #[inline]
+    pub fn takes_play(self, rng: &mut Generator) -> bool {
+        rng.random::<f64>() < self.0
+    }
+
+    /// The chance of one of `arms` eligible arms, given the `chance` that it has without the floor.
+    pub fn mix(self, chance: f64, arms: usize) -> f64 {
+        self.0 / arms as f64 + (1.0 - self.0) * chance
+    }
+
+    /// Fills `count` places. With this share, a place goes to any arm that is left, as drawn by
+    /// `random_arm`. Otherwise it goes to the first arm of `ranking` that is left.
+    pub fn rank(
+        self,
+        ranking: Vec<usize>,
+        count: usize,
+        rng: &mut Generator,
+        random_arm: impl Fn(&mut Generator) -> usize,
+    ) -> Vec<usize> {
+        let mut ranking = ranking.into_iter();
+        let mut taken = HashSet::with_capacity(count);
+        let mut next = || {
+            let found = if self.takes_play(rng) {
+                std::iter::repeat_with(|| random_arm(rng)).find(|&arm| taken.insert(arm))
+            } else {
+                ranking.find(|&arm| taken.insert(arm))
+            };
+            found.expect("the policy must rank as many distinct arms as it is asked for")
+        };
+        (0..count).map(|_| next()).collect()
+    }
+}
+
 impl fmt::Debug for Floor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Floor")
             .field("inner", &self.inner.name())
-            .field("share", &self.share)
+            .field("share", &self.share.get())
             .finish()
     }
 }

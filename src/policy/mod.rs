@@ -26,6 +26,7 @@ pub use contract::{Change, Outcome, Policy};
 pub use epsilon_decreasing::EpsilonDecreasing;
 pub use epsilon_greedy::EpsilonGreedy;
 pub use fixed_exploration::FixedExploration;
+pub(crate) use floor::EvenShare;
 pub use floor::Floor;
 pub use index::{Gittins, IndexPolicy, KlUcb, Ucb1};
 pub use memory::Memory;
