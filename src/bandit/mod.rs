@@ -16,7 +16,6 @@ mod update;
 
 pub use arm_ref::{ArmRef, IntoArm};
 pub use builder::Builder;
-#[allow(unused_imports)]
 pub(crate) use in_flight::InFlight;
 pub use read::Iter;
 pub use select::Decision;
@@ -24,5 +23,4 @@ pub use shared::{Play, SharedBandit};
 #[cfg(feature = "serde")]
 pub use snapshot::Snapshot;
 pub use state::Bandit;
-#[allow(unused_imports)]
 pub(crate) use table::ArmTable;

@@ -10,7 +10,7 @@ pub(crate) const NODES: usize = 12;
 #[derive(Debug)]
 pub(crate) struct Rule {
     pub nodes: [f64; NODES],
-    weights: [f64; NODES],
+    pub weights: [f64; NODES],
     /// `running[j][i]` is the weight of node `j` in the integral from 0 to node `i`.
     running: [[f64; NODES]; NODES],
 }

@@ -1,0 +1,153 @@
+//! Reading a contextual bandit. Nothing here changes a later choice.
+
+use std::hash::Hash;
+
+use super::bandit::ContextualBandit;
+use super::choice::{draws_for_all, probabilities};
+use super::context::Context;
+use super::highest::{Draw, mean_at_highest, win_probabilities};
+use super::influence::{Influence, influences};
+use super::model::logistic;
+use super::weights::Normal;
+use crate::analysis::{ArmReport, Report};
+use crate::bandit::ArmRef;
+use crate::error::Error;
+use crate::scale::RewardScale;
+
+/// The deviations on each side of a normal's mean that hold 95% of it.
+const Z_95: f64 = 1.959_963_984_540_054;
+
+impl<A: Clone + Eq + Hash> ContextualBandit<A> {
+    /// How many arms there are: always at least one.
+    pub fn arm_count(&self) -> usize {
+        self.arms.len()
+    }
+
+    /// The arms, in the order given until one is removed.
+    pub fn arms(&self) -> impl ExactSizeIterator<Item = &A> {
+        self.arms.iter()
+    }
+
+    /// How many plays of `arm` have no result yet, or `None` if it is not one of the bandit's.
+    pub fn in_flight(&self, arm: impl ArmRef<A>) -> Option<u64> {
+        Some(self.in_flight.counts()[self.arms.find(&arm)?])
+    }
+
+    /// The scale of amounts, as far as it has widened, if the bandit has one.
+    pub fn scale(&self) -> Option<RewardScale> {
+        self.settings.scale
+    }
+
+    /// Where the arms stand in `context`: each one's expected reward, its interval, and its chance
+    /// of being the best. `plays` counts the arm's results in all contexts. It takes a few
+    /// microseconds for each arm.
+    ///
+    /// ```
+    /// use multiarm::contextual::{Context, ContextualBandit};
+    ///
+    /// let mut bandit = ContextualBandit::new(["a", "b"])?;
+    /// let context = Context::new().category("country", "de");
+    /// for visit in 0..1_000 {
+    ///     bandit.update(&context, "a", visit % 10 == 0)?;
+    /// }
+    /// let (low, high) = bandit.report(&context)?.arms[0].interval;
+    /// assert!(low < 0.1 && 0.1 < high);
+    /// # Ok::<(), multiarm::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the context is invalid.
+    pub fn report(&self, context: &Context) -> Result<Report<A>, Error> {
+        context.check()?;
+        let (shared, own) = self.scores(context);
+        let draw = |(arm, own): (_, &Normal)| Draw::new(arm, own.mean, own.variance.sqrt());
+        let draws: Vec<_> = own.iter().enumerate().map(draw).collect();
+        let reward_at = |own: f64| {
+            let mean = shared.mean + own;
+            Normal { mean, ..shared }.expected_reward()
+        };
+        let best = mean_at_highest(&draws, reward_at);
+
+        let units = self.settings.scale.unwrap_or(RewardScale::UNIT);
+        let rows = self.arms.iter().zip(&draws).zip(win_probabilities(&draws));
+        let arms = rows.map(|((arm, &draw), prob_best)| {
+            let reward = mean_at_highest(&[draw], reward_at);
+            let reach = Z_95 * (shared.variance + own[draw.arm].variance).sqrt();
+            let end = |side: f64| units.amount(logistic(shared.mean + draw.mean + side * reach));
+            ArmReport {
+                arm: arm.clone(),
+                plays: self.plays[draw.arm],
+                rate: units.amount(reward),
+                interval: (end(-1.0).min(end(1.0)), end(-1.0).max(end(1.0))),
+                prob_best,
+                expected_loss: (best - reward).max(0.0) * units.range(),
+                change: None,
+            }
+        });
+        Ok(Report {
+            arms: arms.collect(),
+            scale: self.settings.scale,
+        })
+    }
+
+    /// The features that change which arm is best, the most valuable first. Those that come only
+    /// with results are left out. It takes time in proportion to the weights.
+    ///
+    /// ```
+    /// use multiarm::contextual::{Context, ContextualBandit};
+    ///
+    /// let mut bandit = ContextualBandit::new(["short", "long"])?;
+    /// for visit in 0..1_000 {
+    ///     let on_phone = visit % 2 == 0;
+    ///     let context = Context::new().category("phone", on_phone).number("hour", visit % 23);
+    ///     let article = bandit.select(&context)?;
+    ///     bandit.update(&context, article, (article == "short") == on_phone)?;
+    /// }
+    /// assert_eq!(bandit.influences()[0].feature, "phone");
+    /// # Ok::<(), multiarm::Error>(())
+    /// ```
+    pub fn influences(&self) -> Vec<Influence> {
+        let range = self.settings.scale.map_or(1.0, |scale| scale.range());
+        influences(&self.features, &self.model, range)
+    }
+
+    /// Each arm's chance of being returned by the next [`select`](Self::select) for `context`. It
+    /// takes a few microseconds for each arm.
+    ///
+    /// # Errors
+    /// If the context is invalid.
+    pub fn probabilities(&self, context: &Context) -> Result<Vec<(A, f64)>, Error> {
+        context.check()?;
+        let (mut terms, mut draws) = (Vec::new(), Vec::new());
+        if self.features.offer_matters(context) {
+            // This is rare, and a copy keeps the answer exact.
+            let (mut features, mut model) = (self.features.clone(), self.model.clone());
+            features.encode_choice(context, &mut model, &mut terms);
+            draws_for_all(&model, &terms, &mut draws);
+        } else {
+            self.features.encode(context, &mut terms, |_| ());
+            draws_for_all(&self.model, &terms, &mut draws);
+        }
+        let chances = probabilities(&draws, self.settings.floor);
+        Ok(self.arms.iter().cloned().zip(chances).collect())
+    }
+
+    /// The part of the score that all arms share, and each arm's own.
+    fn scores(&self, context: &Context) -> (Normal, Vec<Normal>) {
+        let (mut shared, mut unseen) = (self.model.intercept, Normal::default());
+        let mut terms = Vec::new();
+        // A value that has not been seen has weights of zero, as uncertain as its prior says.
+        self.features.encode(context, &mut terms, |group| {
+            shared.variance += self.model.groups[group].shared_prior.recip();
+            unseen.variance += self.model.groups[group].prior().recip();
+        });
+        let mut own = vec![unseen; self.arms.len()];
+        for term in &terms {
+            shared.add(term.input, self.model.shared(term));
+            for (arm, own) in own.iter_mut().enumerate() {
+                own.add(term.input, self.model.own(term, arm));
+            }
+        }
+        (shared, own)
+    }
+}

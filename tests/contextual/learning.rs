@@ -1,0 +1,210 @@
+//! What the bandit learns, in short simulations.
+
+use multiarm::RewardScale;
+use multiarm::contextual::{Context, ContextualBandit};
+use multiarm::rand::RngExt;
+
+use crate::{bandit, clicks, latency, leader, rates, rng};
+
+/// Asserts that the mean over seeds is below zero by two standard errors.
+#[track_caller]
+fn assert_negative(seeds: u64, difference: impl Fn(u64) -> f64) {
+    let (values, count): (Vec<_>, _) = ((0..seeds).map(difference).collect(), seeds as f64);
+    let mean = values.iter().sum::<f64>() / count;
+    let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+    let error = (squares / (count - 1.0) / count).sqrt();
+    assert!(mean + 2.0 * error < 0.0, "{mean} ± {error}");
+}
+
+#[test]
+fn context_halves_the_regret_even_with_late_results_an_id_and_a_timestamp() {
+    assert_negative(6, |seed| {
+        let world = || clicks::World::new(0.5, seed);
+        let extend = |context: Context, visit: u64| {
+            context
+                .category("user", visit)
+                .number("time", 1_800_000_000 + visit)
+        };
+        let regret = world().regret(&mut clicks::bandit(seed), 50_000, 200, extend);
+        regret - 0.5 * world().plain_regret(50_000, seed)
+    });
+}
+
+#[test]
+fn latencies_are_learned_better_than_by_plain_bandits() {
+    for dependence in latency::DEPENDENCES {
+        assert_negative(12, |seed| {
+            let world = || latency::World::new(dependence, seed);
+            let plain = |segmented| world().plain_regret(10_000, segmented);
+            let pooled_is_better = matches!(dependence, latency::Dependence::Nothing);
+            world().regret(10_000, 0) - plain(!pooled_is_better)
+        });
+    }
+}
+
+#[test]
+fn a_curve_is_learned_in_any_unit() {
+    for unit in [1e-200, 1.0, 1e200] {
+        let (mut bandit, mut rng) = (bandit(2), rng());
+        let context = |x: f64| Context::new().number("x", x * unit);
+        for _ in 0..3_000 {
+            let x: f64 = rng.random_range(-1.0..1.0);
+            let arm = bandit.select(&context(x)).unwrap();
+            let rate = if (arm == 1) == (x.abs() < 0.5) {
+                0.7
+            } else {
+                0.3
+            };
+            bandit
+                .update(&context(x), arm, rng.random_bool(rate))
+                .unwrap();
+        }
+        assert_eq!(
+            [-0.9, 0.0, 0.9].map(|x| leader(&bandit, &context(x))),
+            [0, 1, 0]
+        );
+    }
+}
+
+#[test]
+fn categories_that_matter_only_together_are_learned() {
+    let (mut bandit, mut rng) = (bandit(2), rng());
+    let context = |a: usize, b: usize| Context::new().category("a", a).category("b", b);
+    for _ in 0..3_000 {
+        let (a, b) = (rng.random_range(0..2), rng.random_range(0..2));
+        let arm = bandit.select(&context(a, b)).unwrap();
+        let rate = if arm == a ^ b { 0.7 } else { 0.3 };
+        bandit
+            .update(&context(a, b), arm, rng.random_bool(rate))
+            .unwrap();
+    }
+    for (a, b) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
+        assert_eq!(leader(&bandit, &context(a, b)), a ^ b);
+    }
+    assert_eq!(bandit.influences()[0].feature, "a × b");
+}
+
+#[test]
+fn a_position_is_allowed_for_and_not_credited_to_the_arm() {
+    let (mut bandit, mut rng) = (bandit(2), rng());
+    let context = Context::new();
+    bandit.select(&context).unwrap();
+    // The worse arm is on top nine times in ten, so its raw rate is twice the other's.
+    for _ in 0..20_000 {
+        let top = usize::from(rng.random_bool(0.1));
+        for (position, arm) in [top, 1 - top].into_iter().enumerate() {
+            let rate = [0.10, 0.14][arm] * [1.0, 0.25][position];
+            let shown = context.clone().category("position", position);
+            bandit.update(&shown, arm, rng.random_bool(rate)).unwrap();
+        }
+    }
+    assert!(bandit.probabilities(&context).unwrap()[1].1 > 0.99);
+    let on_top = rates(&bandit, &context.category("position", 0));
+    // The better arm has about 900 clicks, so four standard errors are 0.02.
+    assert!(
+        (on_top[0] - 0.10).abs() < 0.02 && (on_top[1] - 0.14).abs() < 0.02,
+        "{on_top:?}"
+    );
+    assert_eq!(bandit.influences(), []);
+}
+
+#[test]
+fn history_teaches_before_the_first_choice() {
+    let mut bandit = bandit(2);
+    let context = |side: usize| Context::new().category("side", side);
+    for play in 0..400 {
+        let (side, arm) = (play % 2, play / 2 % 2);
+        bandit.update(&context(side), arm, side == arm).unwrap();
+    }
+    assert_eq!(
+        [0, 1].map(|side| bandit.select(&context(side)).unwrap()),
+        [0, 1]
+    );
+}
+
+#[test]
+fn a_half_life_follows_a_reversal() {
+    let late_regret = |half_life| {
+        let builder = ContextualBandit::builder(0..2).half_life(half_life);
+        let (mut bandit, mut rng) = (builder.seed(1).build().unwrap(), rng());
+        let mut wrong = 0;
+        for play in 0..44_000 {
+            let (side, reversed) = (play % 2, usize::from(play >= 40_000));
+            let context = Context::new().category("side", side);
+            // Every pair is tried throughout, so that only forgetting can change the leader.
+            let arm = play / 2 % 2;
+            let rate = if arm == side ^ reversed { 0.6 } else { 0.2 };
+            bandit.update(&context, arm, rng.random_bool(rate)).unwrap();
+            if play >= 42_000 {
+                wrong += u32::from(bandit.select(&context).unwrap() != side ^ reversed);
+            }
+        }
+        wrong
+    };
+    assert_eq!((late_regret(500), late_regret(u64::MAX)), (0, 2_000));
+}
+
+#[test]
+fn a_half_life_counts_plays_however_their_results_come() {
+    let width = |half_life, plays_before_results: usize| {
+        let builder = ContextualBandit::builder([0]).half_life(half_life);
+        let (mut bandit, context) = (builder.build().unwrap(), Context::new());
+        for play in 0..4_000 {
+            bandit.update(&context, 0, play % 2 == 0).unwrap();
+        }
+        for _ in 0..plays_before_results {
+            bandit.select(&context).unwrap();
+        }
+        bandit.update(&context, 0, true).unwrap();
+        let (low, high) = bandit.report(&context).unwrap().arms[0].interval;
+        high - low
+    };
+    // Two half-lives leave a quarter of the evidence, and so double the interval.
+    let ratio = width(1_000, 2_000) / width(1_000, 0);
+    assert!((1.9..2.1).contains(&ratio), "{ratio}");
+    // A half-life of one play folds the discount into the weights many times over.
+    assert!(width(1, 5_000) > 0.5);
+}
+
+#[test]
+fn amounts_beyond_the_scale_widen_it_and_are_not_clipped() {
+    let builder = ContextualBandit::builder(0..2).scale(RewardScale::new(0, 20).unwrap());
+    let (mut bandit, mut rng) = (builder.seed(1).build().unwrap(), rng());
+    let context = |side: usize| Context::new().category("side", side);
+    for play in 0..40_000 {
+        let (side, arm) = (play % 2, play / 2 % 2);
+        // Clipped at 20, the steady arm would win on both sides.
+        let chance = [0.2, 0.02][side];
+        let amount = [10.0, 100.0 * f64::from(rng.random_bool(chance))][arm];
+        bandit.update(&context(side), arm, amount).unwrap();
+    }
+    assert_eq!(bandit.scale(), RewardScale::new(0, 100).ok());
+    // The risky arm's standard errors are 0.4 and 0.14.
+    for (side, mean, tolerance) in [(0, 20.0, 1.6), (1, 2.0, 0.6)] {
+        let found = rates(&bandit, &context(side));
+        assert!(
+            (found[0] - 10.0).abs() < 0.2 && (found[1] - mean).abs() < tolerance,
+            "{found:?}"
+        );
+    }
+}
+
+#[test]
+fn a_late_widening_keeps_what_was_learned() {
+    let builder = ContextualBandit::builder(0..3).scale(RewardScale::new(500, 0).unwrap());
+    let (mut bandit, mut rng) = (builder.seed(1).build().unwrap(), rng());
+    let context = |side: usize| Context::new().category("side", side);
+    let means = [[80.0, 100.0], [160.0, 130.0]];
+    for play in 0..4_000 {
+        let (side, arm) = (play % 2, play / 2 % 2);
+        let latency = means[side][arm] + rng.random_range(-20.0..20.0);
+        bandit.update(&context(side), arm, latency).unwrap();
+    }
+    bandit.update(&context(0), 2, 5_000).unwrap();
+    for side in [0, 1] {
+        let found = rates(&bandit, &context(side));
+        // The map between the scales is exact only at the mean.
+        let near = |arm: usize| (found[arm] / means[side][arm] - 1.0).abs() < 0.05;
+        assert!(near(0) && near(1), "{found:?}");
+    }
+}

@@ -1,0 +1,48 @@
+//! Tests of the contextual bandit. The benchmark of the same name has the long studies.
+
+mod bad_input;
+mod choosing;
+#[path = "../../benches/contextual/clicks.rs"]
+mod clicks;
+#[path = "../../benches/contextual/latency.rs"]
+mod latency;
+mod learning;
+mod reading;
+
+use multiarm::Generator;
+use multiarm::contextual::{Context, ContextualBandit};
+use multiarm::rand::SeedableRng;
+
+fn bandit(arms: usize) -> ContextualBandit<usize> {
+    ContextualBandit::builder(0..arms).seed(1).build().unwrap()
+}
+
+fn rng() -> Generator {
+    Generator::seed_from_u64(99)
+}
+
+/// A bandit that is part of the way through learning a click world, and a context from it.
+fn trained() -> (ContextualBandit<usize>, Context) {
+    let (mut world, mut bandit) = (clicks::World::new(0.5, 1), clicks::bandit(1));
+    world.regret(&mut bandit, 2_000, 0, |context, _| context);
+    let visitor = world.visitor();
+    (bandit, world.context(&visitor))
+}
+
+fn rates(bandit: &ContextualBandit<usize>, context: &Context) -> Vec<f64> {
+    let report = bandit.report(context).unwrap();
+    report.arms.iter().map(|row| row.rate).collect()
+}
+
+fn leader(bandit: &ContextualBandit<usize>, context: &Context) -> usize {
+    bandit.report(context).unwrap().leader().unwrap().arm
+}
+
+/// Asserts that a count is within five standard errors, which fails once in a million times.
+#[track_caller]
+fn assert_binomial(count: u32, trials: u32, chance: f64) {
+    let expected = f64::from(trials) * chance;
+    let tolerance = 5.0 * (expected * (1.0 - chance)).sqrt() + 1.0;
+    let off = (f64::from(count) - expected).abs();
+    assert!(off <= tolerance, "{count}, not {expected} ± {tolerance}");
+}

@@ -1,0 +1,121 @@
+//! Reports and influences.
+
+use multiarm::RewardScale;
+use multiarm::contextual::{Context, ContextualBandit};
+use multiarm::rand::RngExt;
+
+use crate::clicks::{self, ARMS, World};
+use crate::{bandit, rng, trained};
+
+#[test]
+fn intervals_hold_the_true_rates_and_are_not_idly_wide() {
+    let (mut covered, mut width, mut rows) = (0.0, 0.0, 0.0);
+    for seed in 0..10 {
+        let (mut world, mut bandit) = (World::new(0.3, seed), clicks::bandit(seed));
+        world.regret(&mut bandit, 20_000, 0, |context, _| context);
+        for _ in 0..20 {
+            let visitor = world.visitor();
+            let report = bandit.report(&world.context(&visitor)).unwrap();
+            for (row, rate) in report.arms.iter().zip(world.rates(&visitor)) {
+                covered += f64::from((row.interval.0..row.interval.1).contains(&rate));
+                width += (row.interval.1 / row.interval.0).ln();
+                rows += 1.0;
+            }
+        }
+    }
+    // Counting only one row for each arm and world as independent, the standard error is 0.024.
+    assert!(covered / rows > 0.95 - 3.0 * 0.024, "{}", covered / rows);
+    // Knowing nothing of the context would take a width of 3.1.
+    assert!(width / rows < 2.5, "{}", width / rows);
+}
+
+#[test]
+fn a_report_agrees_with_itself() {
+    let (bandit, context) = trained();
+    let report = bandit.report(&context).unwrap();
+    assert_eq!(report.arms.iter().map(|row| row.plays).sum::<u64>(), 2_000);
+    assert!((report.arms.iter().map(|row| row.prob_best).sum::<f64>() - 1.0).abs() < 1e-9);
+    let best = report.arms[0].rate + report.arms[0].expected_loss;
+    for row in &report.arms {
+        assert!(row.interval.0 < row.rate && row.rate < row.interval.1);
+        assert!(row.expected_loss > 0.0 && (row.rate + row.expected_loss - best).abs() < 1e-9);
+    }
+    assert_eq!(report.to_string().lines().count(), 1 + ARMS);
+}
+
+#[test]
+fn a_value_never_seen_has_a_wider_interval() {
+    let mut bandit = bandit(2);
+    let context = |city: usize| Context::new().category("city", city);
+    for play in 0..8_000 {
+        bandit
+            .update(&context(play % 4), play / 4 % 2, play / 8 % 5 <= play % 4)
+            .unwrap();
+    }
+    let width = |city| {
+        let (low, high) = bandit.report(&context(city)).unwrap().arms[0].interval;
+        high - low
+    };
+    assert!(width(9) > 2.0 * width(1));
+}
+
+#[test]
+fn amounts_are_reported_in_the_users_units() {
+    let builder =
+        ContextualBandit::builder(["east", "west"]).scale(RewardScale::new(500, 0).unwrap());
+    let (mut bandit, mut rng) = (builder.build().unwrap(), rng());
+    let context = |far: bool| Context::new().category("far", far);
+    for play in 0..4_000 {
+        let (far, route) = (play % 2 == 0, ["east", "west"][play / 2 % 2]);
+        let mean = if route == "west" {
+            120.0
+        } else if far {
+            180.0
+        } else {
+            80.0
+        };
+        bandit
+            .update(&context(far), route, mean + rng.random_range(-30.0..30.0))
+            .unwrap();
+    }
+    let report = bandit.report(&context(false)).unwrap();
+    assert_eq!(report.leader().unwrap().arm, "east");
+    // The standard error of each mean is 0.55 ms.
+    let (low, high) = report.arms[0].interval;
+    assert!(
+        (report.arms[0].rate - 80.0).abs() < 2.5 && low < high && high - low < 8.0,
+        "{report}"
+    );
+    assert!(
+        (report.arms[1].expected_loss - 40.0).abs() < 3.5,
+        "{report}"
+    );
+    // West is usually best, and east saves 40 ms on half of the requests.
+    let influence = &bandit.influences()[0];
+    assert!(
+        (influence.gain - 20.0).abs() < 2.0 && influence.changes_best == 0.5,
+        "{influence:?}"
+    );
+}
+
+#[test]
+fn a_feature_that_moves_all_arms_alike_has_no_influence() {
+    let (mut bandit, mut rng) = (bandit(2), rng());
+    for _ in 0..20_000 {
+        let (busy, age): (bool, f64) = (rng.random(), rng.random_range(0.0..100.0));
+        let context = Context::new()
+            .category("busy", busy)
+            .number("age", age)
+            .number("noise", rng.random::<f64>());
+        let arm = bandit.select(&context).unwrap();
+        let rate = [0.3, 0.08 + age / 250.0][arm] * if busy { 0.5 } else { 1.0 };
+        bandit.update(&context, arm, rng.random_bool(rate)).unwrap();
+    }
+    let influences = bandit.influences();
+    assert_eq!(influences[0].feature, "age");
+    assert!(influences[0].changes_best > 0.3, "{influences:?}");
+    assert!(
+        influences[1].gain < 0.1 * influences[0].gain,
+        "{influences:?}"
+    );
+}
