@@ -66,10 +66,12 @@ fn a_lost_arms_tickets_never_count_for_the_arm_that_takes_its_place() {
 
 #[test]
 fn a_replica_notices_that_a_period_was_replaced_before_it_writes() {
-    let link = Arc::new(Link::default());
+    let world = World::new();
+    let link = world.link();
     let old = builder(&["a"]).open(Arc::clone(&link)).unwrap();
-    let restored = backup(&link.store.lock().unwrap());
+    let restored = backup_into(&world.store, world.empty_store());
     old.add_arm("lost").unwrap();
+    world.pass(PERIOD / 2);
     traffic(&old, 100, &[("a", 0.1), ("lost", 0.1)]);
     link.down.store(true, SeqCst);
     old.sync().unwrap_err();

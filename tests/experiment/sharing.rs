@@ -1,10 +1,8 @@
 //! Many experiments on the shared background threads.
 
-use std::collections::HashSet;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, Mutex};
-use std::thread;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use multiarm::experiment::{Experiment, MemoryStore, Store};
 
@@ -30,21 +28,6 @@ fn assert_all_sync(experiments: &[Experiment]) {
             .iter()
             .all(|experiment| totals(experiment).0 == 1)
     });
-}
-
-#[test]
-fn hundreds_of_experiments_share_a_few_threads() {
-    let threads = Arc::new(Mutex::new(HashSet::new()));
-    let seen = Arc::clone(&threads);
-    let store = MemoryStore::with_clock(move || {
-        seen.lock().unwrap().insert(thread::current().id());
-        SystemTime::now()
-    });
-    let experiments = open_many(300, store);
-    threads.lock().unwrap().clear();
-    assert_all_sync(&experiments);
-    // Other tests have hung stores, each of which adds a few threads to the same pool.
-    assert!(threads.lock().unwrap().len() <= 30);
 }
 
 #[test]

@@ -113,8 +113,10 @@ impl Store for MemoryStore {
     fn apply(&self, experiment: &str, cursor: Cursor, batch: &Batch) -> Result<u64, Error> {
         self.with(experiment, cursor, |stored| {
             stored.check_record(cursor, &batch.last_record)?;
-            match stored.receipts.get(&batch.replica) {
-                Some(last) if batch.is_repeat(last.sequence)? => Ok(last.horizon),
+            let last = stored.receipts.get(&batch.replica);
+            let is_repeat = batch.is_repeat(last.map(|last| last.sequence), stored.horizon)?;
+            match last {
+                Some(last) if is_repeat => Ok(last.horizon),
                 _ => Ok(stored.apply(batch)),
             }
         })

@@ -79,6 +79,8 @@ pub struct Batch {
     pub replica: u64,
     /// Counts the replica's batches from 1. The next is sent only once this one is acknowledged.
     pub sequence: u64,
+    /// The latest slot of any event in the replica's earlier batches, or 0 if there is none.
+    pub acknowledged_slot: u64,
     /// The last of the cursor's records. A store that lost some, and has since been given as many
     /// others, passes [`Cursor::check`] but has a different record there.
     pub last_record: Record,
@@ -95,16 +97,19 @@ pub struct Batch {
 }
 
 impl Batch {
-    /// Whether the batch has been applied, given the sequence number of its replica's `last`.
+    /// Whether the batch has been applied, given the sequence number of its replica's `last`, if
+    /// the store has one, and the store's `horizon`.
     ///
     /// # Errors
     ///
-    /// [`Error::StoreReset`] if a batch between the two is missing: it was acknowledged, then lost.
-    pub fn is_repeat(&self, last: u64) -> Result<bool, Error> {
-        if self.sequence > last + 1 {
-            return Err(Error::StoreReset);
+    /// [`Error::StoreReset`] if an earlier batch is missing: it was acknowledged, then lost.
+    pub fn is_repeat(&self, last: Option<u64>, horizon: u64) -> Result<bool, Error> {
+        match last {
+            Some(last) if self.sequence <= last + 1 => Ok(self.sequence <= last),
+            // A store forgets a replica only once the horizon has passed all its events.
+            None if self.acknowledged_slot <= horizon => Ok(false),
+            _ => Err(Error::StoreReset),
         }
-        Ok(self.sequence <= last)
     }
 
     /// The latest slot of any event in the batch, or 0 if there is none.

@@ -14,6 +14,8 @@ const BATCH_SIZE: usize = 10_000;
 pub(super) struct Outbox {
     replica: u64,
     sequence: u64,
+    /// The latest slot of the batches that the store has acknowledged.
+    acknowledged_slot: u64,
     /// The events that the store has yet to acknowledge. Batches are taken from the ends.
     views: Vec<PendingViews>,
     claims: Vec<PendingClaim>,
@@ -26,6 +28,7 @@ impl Outbox {
         Self {
             replica: system_random(),
             sequence: 0,
+            acknowledged_slot: 0,
             views: Vec::new(),
             claims: Vec::new(),
             batch: None,
@@ -37,7 +40,8 @@ impl Outbox {
     /// The store cannot have the unacknowledged batch. A replica reads nothing while it has one,
     /// so a store that had applied it would also have all that the replica had read and written.
     pub fn restart(&mut self) {
-        (self.replica, self.sequence, self.batch) = (system_random(), 0, None);
+        (self.replica, self.batch) = (system_random(), None);
+        (self.sequence, self.acknowledged_slot) = (0, 0);
     }
 
     /// Takes `events`, when it has no others.
@@ -59,7 +63,8 @@ impl Outbox {
     pub fn needs_read(&self, state: &State) -> bool {
         self.claims.iter().any(|claim| {
             let is_late = claim.claimed.in_window != Some(claim.claimed.at_any_time);
-            claim.view.period > state.journal().current_number() || (is_late && state.time.jumped)
+            claim.view.period > state.journal().current_number()
+                || (is_late && state.time.is_in_doubt())
         })
     }
 
@@ -103,6 +108,7 @@ impl Outbox {
         self.batch = Some(Batch {
             replica: self.replica,
             sequence: self.sequence,
+            acknowledged_slot: self.acknowledged_slot,
             last_record: state.contents.last_record.clone(),
             views: views
                 .iter()
@@ -122,7 +128,9 @@ impl Outbox {
     /// Removes the batch, which the store has applied with this `horizon`. Returns how many of its
     /// views and conversions were too old.
     pub fn acknowledge(&mut self, horizon: u64) -> (u64, u64) {
-        let Batch { views, claims, .. } = self.batch.take().unwrap_or_default();
+        let batch = self.batch.take().unwrap_or_default();
+        self.acknowledged_slot = self.acknowledged_slot.max(batch.last_slot());
+        let Batch { views, claims, .. } = batch;
         self.views.truncate(self.views.len() - views.len());
         self.claims.truncate(self.claims.len() - claims.len());
         let views = views.iter().filter(|(cell, _)| cell.slot <= horizon);

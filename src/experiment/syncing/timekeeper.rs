@@ -26,8 +26,8 @@ pub(crate) struct Timekeeper {
     pub clock: Clock,
     /// How far the store's clock has gone back, beyond what the journal has recorded.
     pub unrecorded_step: u64,
-    /// Whether the last reading was a jump ahead.
-    pub jumped: bool,
+    /// The time that the clock last jumped ahead to.
+    jump: Option<u64>,
     /// The reading that waits to be confirmed, and the last that was.
     unconfirmed: u64,
     confirmed: u64,
@@ -42,11 +42,12 @@ impl Timekeeper {
                 seen: Instant::now(),
             },
             unrecorded_step: 0,
-            jumped: false,
+            jump: None,
             unconfirmed: u64::MAX,
             confirmed: 0,
         };
         timekeeper.read(contents, store_time);
+        timekeeper.jump = None;
         timekeeper
     }
 
@@ -67,7 +68,9 @@ impl Timekeeper {
         };
         self.clock = Clock { time, seen };
         self.unrecorded_step = time - reading;
-        self.jumped = time > expected + JUMP;
+        if time > expected + JUMP {
+            self.jump = Some(time);
+        }
 
         if time < self.unconfirmed {
             self.unconfirmed = time;
@@ -75,6 +78,11 @@ impl Timekeeper {
         } else if time - self.unconfirmed >= CONFIRMATION {
             (self.confirmed, self.unconfirmed) = (self.unconfirmed, time);
         }
+    }
+
+    /// Whether the time rests on a jump that the clock may yet take back.
+    pub fn is_in_doubt(&self) -> bool {
+        (self.jump).is_some_and(|jump| (jump..jump + CONFIRMATION).contains(&self.clock.time))
     }
 
     /// The latest time that is sure to have come.

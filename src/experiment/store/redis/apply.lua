@@ -1,4 +1,4 @@
--- Arguments after the cursor: the nine named below. Then for each cell: its name, its slot, its
+-- Arguments after the cursor: the ten named below. Then for each cell: its name, its slot, its
 -- views, and the lengths of two lists that follow. With no cap, those are the tickets on time and
 -- the late ones. With a cap, the first has three arguments for each claim: the ticket, its total
 -- within the window or -1, and its total at any time.
@@ -6,7 +6,8 @@
 local last_record, replica, sequence, last_slot = ARGV[4], ARGV[5], ARGV[6], ARGV[7]
 local cap, next_horizon = tonumber(ARGV[8]), tonumber(ARGV[9])
 local checkpoint, checkpoint_records, checkpoint_version = ARGV[10], ARGV[11], ARGV[12]
-local FIRST_CELL = 13
+local acknowledged_slot = tonumber(ARGV[13])
+local FIRST_CELL = 14
 
 local CHUNK = 1000 -- `unpack` fails at a few thousand values
 
@@ -23,6 +24,8 @@ if receipt then
   elseif tonumber(sequence) > last_sequence + 1 then
     return redis.error_reply('RESET a batch is missing')
   end
+elseif acknowledged_slot > stored.horizon then
+  return redis.error_reply('RESET every batch is missing')
 end
 local horizon = stored.horizon
 redis.call('HSET', receipts, replica, sequence .. ' ' .. text(horizon))

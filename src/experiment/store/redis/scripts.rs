@@ -198,7 +198,7 @@ pub(super) fn apply(experiment: &str, cursor: Cursor, batch: &Batch) -> Call {
         .arg((batch.replica, batch.sequence, batch.last_slot()))
         .arg((batch.cap, batch.horizon))
         .arg(checkpoint.map_or(&[][..], |checkpoint| &checkpoint.state.0))
-        .arg((from.records, from.version));
+        .arg((from.records, from.version, batch.acknowledged_slot));
     for (cell, (views, [first, second])) in cells {
         let first_length = first.len() * if has_values { 3 } else { 1 };
         (call.command).arg((name_of(cell), cell.slot, views, first_length, second.len()));

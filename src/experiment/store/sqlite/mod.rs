@@ -110,8 +110,10 @@ impl Store for SqliteStore {
             {
                 return Err(Error::StoreReset);
             }
-            match tables.receipt(batch.replica).map_err(failed)? {
-                Some((last, horizon)) if batch.is_repeat(last)? => Ok(horizon),
+            let (last, horizon) = tables.receipt(batch.replica).map_err(failed)?.unzip();
+            let is_repeat = batch.is_repeat(last, tables.horizon)?;
+            match horizon {
+                Some(horizon) if is_repeat => Ok(horizon),
                 _ => tables.apply(batch).map_err(failed),
             }
         })
