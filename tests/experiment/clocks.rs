@@ -131,3 +131,34 @@ fn a_window_keeps_its_length_once_the_clock_is_put_right() {
         assert_eq!(world.open(&["a"]).convert(&ticket), Ok(expected));
     }
 }
+
+#[test]
+fn a_clock_that_is_slow_for_a_time_loses_no_click_and_shifts_no_date() {
+    for error in [2 * DAY, 50 * 365 * DAY] {
+        for is_reopened in [false, true] {
+            let world = World::new();
+            let open = || builder(&["a"]).window(DAY).open(world.store.clone());
+            let mut experiment = open().unwrap();
+            let tickets = [(); 100].map(|()| experiment.assign().ticket());
+            world.run(&experiment, HOUR);
+            let history = experiment.history();
+
+            world.set_back(error);
+            experiment.sync().unwrap();
+            world.run(&experiment, 2 * HOUR);
+            world.pass(error);
+            if is_reopened {
+                experiment = open().unwrap();
+            }
+            experiment.sync().unwrap();
+
+            let replica = open().unwrap();
+            for ticket in &tickets {
+                assert_eq!(replica.convert(ticket), Ok(Conversion::Accepted));
+            }
+            replica.sync().unwrap();
+            assert_eq!(totals(&replica), (100, 100, 0));
+            assert_eq!(replica.history()[0].end, history[0].end);
+        }
+    }
+}

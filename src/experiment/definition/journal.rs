@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::calendar::Calendar;
-use super::records::{ArmChange, Conclusion, Definition, PeriodRecord, damaged};
+use super::records::{ArmChange, ClockStep, Conclusion, Definition, PeriodRecord, damaged};
 use super::settings::{
     MAX_ACTIVE_ARMS, MAX_ARMS, MIN_EXPLORE, Settings, check_arms, check_count, check_name, quoted,
 };
@@ -115,7 +115,8 @@ impl Journal {
                 "its weights do not share the traffic among its arms",
             ));
         }
-        if start.max(record.clock_step) > MAX_TIME {
+        if start > MAX_TIME || matches!(record.clock_step, ClockStep::Back(step) if step > MAX_TIME)
+        {
             return Err(damaged("its time is out of range"));
         }
         match record.change {
@@ -142,8 +143,10 @@ impl Journal {
                 });
             }
         }
-        if record.clock_step > 0 {
-            self.clock_steps.push((start, record.clock_step));
+        match record.clock_step {
+            ClockStep::None => {}
+            ClockStep::Back(step) => self.clock_steps.push((start, step)),
+            ClockStep::Undone => drop(self.clock_steps.pop()),
         }
         self.start_period(start, active, weights, floors);
         Ok(())
@@ -212,6 +215,11 @@ impl Journal {
         self.clock_steps.iter().map(|&(_, step)| step).sum()
     }
 
+    /// How far the store's clock last went back.
+    pub fn last_clock_step(&self) -> Option<u64> {
+        self.clock_steps.last().map(|&(_, step)| step)
+    }
+
     /// A time of the experiment as a date to show, in milliseconds since the Unix epoch.
     ///
     /// A clock that goes back by `step` at time `at` shows that the times after `at - step` were
@@ -240,8 +248,9 @@ impl Journal {
     /// Whether `view` can have been made in the period that it names, of an arm whose tickets
     /// carry `name`.
     ///
-    /// A store that loses its last periods gives their numbers to new ones. Those start after the
-    /// lost period's views, or else have other weights; if neither, the two periods are alike.
+    /// A store that loses its last periods gives their numbers to new ones. A view of a lost period
+    /// is refused if it is older than the new period, or if its arm has another weight there. Any
+    /// other view was made at the same time and with the same chance as the new period's own.
     pub fn accounts_for(&self, view: &View, name: &str) -> bool {
         let arm = usize::from(view.arm);
         if arm >= self.arms.len() || self.name_in_ticket(view.arm) != name {

@@ -33,9 +33,17 @@ pub(crate) struct PeriodRecord {
     pub weights: Vec<f64>,
     /// In the order of the weights. In format 1, which has none, each is an even part of `explore`.
     pub floors: Option<Vec<f64>>,
-    /// How far the store's clock has gone back since the period before, if the experiment's time
-    /// is not to go back with it.
-    pub clock_step: u64,
+    pub clock_step: ClockStep,
+}
+
+/// A step that the store's clock has taken since the period before, and the experiment's time has not.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum ClockStep {
+    None,
+    /// It has gone back by this many milliseconds.
+    Back(u64),
+    /// It has gone forward by as much as it last went back.
+    Undone,
 }
 
 /// What happens to the arms at the start of a period.
@@ -77,7 +85,7 @@ impl PeriodRecord {
             change,
             weights,
             floors: None,
-            clock_step: 0,
+            clock_step: ClockStep::None,
         })
     }
 }

@@ -9,14 +9,14 @@ use super::contents::{Contents, read_rest, read_whole};
 use super::timekeeper::Timekeeper;
 use crate::Error;
 use crate::experiment::definition::journal::Journal;
-use crate::experiment::definition::records::{ArmChange, PeriodRecord, encode};
+use crate::experiment::definition::records::{ArmChange, ClockStep, PeriodRecord, encode};
 use crate::experiment::serving::routing::Routing;
 use crate::experiment::statistics::{self, Results};
 use crate::experiment::store::{Changes, Checkpoint, Cursor, Record, Store};
 
 /// Changes with the fields of [`Contents`] or of the statistics. A checkpoint of any other version
 /// is passed over, and the state is worked out from the records and counts instead.
-const CHECKPOINT_VERSION: [u8; 2] = [1, statistics::Checkpoint::VERSION];
+const CHECKPOINT_VERSION: [u8; 2] = [2, statistics::Checkpoint::VERSION];
 
 /// The least number of periods from one checkpoint to the next.
 const CHECKPOINT_PERIODS: usize = 8;
@@ -105,7 +105,7 @@ impl State {
         &self.contents.journal
     }
 
-    /// Whether [`update`](Self::update) can take `changes`. If not, it takes a replay.
+    /// Whether [`update`](Self::update) can take `changes`. If not, the state must be replayed.
     pub fn can_take(&self, changes: &Changes) -> bool {
         can_take(self.journal(), &self.results, changes)
     }
@@ -131,7 +131,8 @@ impl State {
         }
     }
 
-    /// More for a larger checkpoint, so that writing them costs the same for each period.
+    /// The number of periods between checkpoints. It grows with their size, so that their cost for
+    /// each period stays about the same.
     pub fn checkpoint_periods(&self) -> usize {
         CHECKPOINT_PERIODS
             .max(self.contents.cells.len() / 100)
@@ -167,7 +168,7 @@ impl State {
         let is_running = journal.finished.is_none() && self.contents.first_open_slot().is_some();
         let is_over = journal.calendar.slot(start) != journal.calendar.slot(now);
         let is_early = now < start && journal.finished.is_none();
-        self.time.unrecorded_step > 0 || is_early || (is_running && is_over)
+        self.time.unrecorded_step != ClockStep::None || is_early || (is_running && is_over)
     }
 
     /// The record of a period that starts now, with `change`.
@@ -192,8 +193,10 @@ impl State {
     }
 }
 
-/// A replica that was out of touch for over a day brings recent views of a period that the others
-/// have dropped. A settled cell changes only if the store has lost data.
+/// Whether every changed cell is of a slot and a period that this replica still holds.
+///
+/// That fails in two rare cases: a replica that was out of touch for over a day stores views under
+/// its old period, or a store that has lost data takes events for a slot that had been settled.
 fn can_take(journal: &Journal, results: &Results, changes: &Changes) -> bool {
     let mut cells = changes.cells.iter();
     cells.all(|(cell, _)| cell.slot > results.settled() && !journal.has_dropped(cell.period))

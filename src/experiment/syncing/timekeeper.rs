@@ -7,11 +7,13 @@
 //!
 //! If it goes back to before the horizon allows, or before the arms last changed, the experiment's
 //! time cannot follow. It carries on from where it was, and the next period's record tells every
-//! replica how far it is now ahead of the store's clock.
+//! replica how far it is now ahead of the store's clock. If the clock later jumps ahead by that
+//! same amount, it had been slow and has been put right, and another record undoes the first.
 
 use std::time::Instant;
 
 use super::contents::Contents;
+use crate::experiment::definition::records::ClockStep;
 use crate::experiment::serving::routing::Clock;
 use crate::experiment::time::millis;
 
@@ -24,12 +26,13 @@ const JUMP: u64 = 10_000;
 #[derive(Debug)]
 pub(crate) struct Timekeeper {
     pub clock: Clock,
-    /// How far the store's clock has gone back, beyond what the journal has recorded.
-    pub unrecorded_step: u64,
+    /// The step of the store's clock that the journal has yet to record.
+    pub unrecorded_step: ClockStep,
     /// The time that the clock last jumped ahead to.
     jump: Option<u64>,
-    /// The reading that waits to be confirmed, and the last that was.
+    /// The reading that is confirmed once the clock has run on from it for an hour.
     unconfirmed: u64,
+    /// The last reading that was confirmed.
     confirmed: u64,
 }
 
@@ -41,7 +44,7 @@ impl Timekeeper {
                 time,
                 seen: Instant::now(),
             },
-            unrecorded_step: 0,
+            unrecorded_step: ClockStep::None,
             jump: None,
             unconfirmed: u64::MAX,
             confirmed: 0,
@@ -55,19 +58,28 @@ impl Timekeeper {
     pub fn read(&mut self, contents: &Contents, store_time: u64) {
         let (journal, seen) = (&contents.journal, Instant::now());
         let (reading, expected) = (store_time + journal.clock_offset(), self.clock.at(seen));
+        // Time cannot go back to before the arms last changed or the horizon last moved.
         let earliest = match contents.horizon {
             0 => journal.last_change(),
             horizon => journal
                 .last_change()
                 .max(horizon + journal.calendar.retention()),
         };
-        let time = if reading < earliest {
-            earliest.max(expected).max(journal.current().start)
-        } else {
-            reading
+        // The range is an hour wide, since a replica that has just opened knows only when the period
+        // started. A step of less than that cannot be told from time that has passed.
+        let plausible = earliest.max(expected.saturating_sub(JUMP))..expected + CONFIRMATION;
+        let last_step = journal
+            .last_clock_step()
+            .filter(|&step| step > CONFIRMATION);
+        let (time, step) = match last_step.map(|step| reading - step) {
+            Some(time) if plausible.contains(&time) => (time, ClockStep::Undone),
+            _ if reading < earliest => {
+                let time = earliest.max(expected).max(journal.current().start);
+                (time, ClockStep::Back(time - reading))
+            }
+            _ => (reading, ClockStep::None),
         };
-        self.clock = Clock { time, seen };
-        self.unrecorded_step = time - reading;
+        (self.clock, self.unrecorded_step) = (Clock { time, seen }, step);
         if time > expected + JUMP {
             self.jump = Some(time);
         }
@@ -87,7 +99,8 @@ impl Timekeeper {
 
     /// The latest time that is sure to have come.
     pub fn confirmed(&self, contents: &Contents) -> u64 {
-        // The start of a period is another replica's reading, which serves one that is young.
+        // A replica that has run for under an hour has confirmed no reading of its own. The start of
+        // a period that is an hour old is another replica's reading, and does as well.
         let period = (contents.journal).period_at(self.clock.time.saturating_sub(CONFIRMATION));
         let reading = period
             .map_or(0, |(_, period)| period.start)
