@@ -169,35 +169,51 @@ fn an_emptied_store_gets_back_the_arms_and_the_end_but_not_the_counts() {
 fn a_replica_joins_an_experiment_that_was_made_anew_and_credits_it_with_nothing_old() {
     let world = World::new();
     let link = world.link();
-    let old = builder(&["a"]).open(Arc::clone(&link)).unwrap();
-    *link.store.lock().unwrap() = MemoryStore::new();
-    let new = builder(&["a"]).open(Arc::clone(&link)).unwrap();
-    traffic(&old, 10, &[("a", 0.1)]);
+    let old = builder(&["a", "b"]).open(Arc::clone(&link)).unwrap();
+    // The two have the same start and weights, but each id stands for the other arm.
+    *link.store.lock().unwrap() = world.empty_store();
+    let new = builder(&["b", "a"]).open(Arc::clone(&link)).unwrap();
+    let rates = [("a", 1.0), ("b", 1.0)];
+    traffic(&old, 10, &rates);
     assert_eq!(
         old.sync(),
         Err(Error::EventsLost {
             views: 10,
-            conversions: 1
+            conversions: 10
         })
     );
-    traffic(&old, 20, &[("a", 0.1)]);
+    traffic(&old, 20, &rates);
     old.sync().unwrap();
     new.sync().unwrap();
-    assert_eq!(totals(&new), (20, 2, 0));
+    assert_eq!(totals(&new), (20, 20, 0));
 }
 
 #[test]
-fn a_replica_of_an_experiment_that_was_made_anew_with_values_refuses_conversions() {
+fn a_replica_neither_joins_nor_changes_a_different_experiment_of_its_name() {
+    for different in [builder(&["a"]).values(10.0), builder(&["x"])] {
+        let link = Arc::new(Link::default());
+        let old = builder(&["a"]).open(Arc::clone(&link)).unwrap();
+        *link.store.lock().unwrap() = MemoryStore::new();
+        let new = different.open(Arc::clone(&link)).unwrap();
+        let error = old.sync().unwrap_err();
+        assert!(matches!(error, Error::SettingsDiffer { .. }));
+        assert_eq!(old.convert(&old.assign().ticket()), Err(error));
+        new.sync().unwrap();
+        assert_eq!(arms(&new).len(), 1);
+    }
+}
+
+#[test]
+fn an_experiment_that_was_made_anew_is_not_given_the_retired_arms() {
     let link = Arc::new(Link::default());
-    let old = builder(&["a"]).open(Arc::clone(&link)).unwrap();
+    let old = builder(&["a", "b"]).open(Arc::clone(&link)).unwrap();
+    old.add_arm("c").unwrap();
+    old.retire_arm("a").unwrap();
     *link.store.lock().unwrap() = MemoryStore::new();
-    builder(&["a"])
-        .values(10.0)
-        .open(Arc::clone(&link))
-        .unwrap();
-    let error = old.sync().unwrap_err();
-    assert!(matches!(error, Error::SettingsDiffer { .. }));
-    assert_eq!(old.convert(&old.assign().ticket()), Err(error));
+    let new = builder(&["b"]).open(Arc::clone(&link)).unwrap();
+    old.sync().unwrap_err();
+    new.sync().unwrap();
+    assert_eq!(arms(&new), [("b".into(), false), ("c".into(), false)]);
 }
 
 #[test]

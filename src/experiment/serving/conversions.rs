@@ -12,6 +12,8 @@ pub const MAX_UNSYNCED_CONVERSIONS: usize = 1_000_000;
 
 /// What has been sent for one view, not yet checked against the experiment's periods.
 pub(crate) struct PendingClaim {
+    /// The id of the experiment that signed the ticket.
+    pub experiment: u64,
     pub view: View,
     pub name_in_ticket: Box<str>,
     pub claimed: Claimed,

@@ -130,6 +130,7 @@ impl RequestPath {
         let age = routing.clock.at(Instant::now()).saturating_sub(view.time);
         let late = age > routing.calendar.window;
         let claim = PendingClaim {
+            experiment: routing.cursor.id,
             view,
             name_in_ticket: name.into(),
             claimed: Claimed::new(total, late),

@@ -20,10 +20,12 @@ const MAX_UNSYNCED_CELLS: usize = 100_000;
 
 /// The views of one cell that wait for the store.
 pub(crate) struct PendingViews {
+    /// The id of the experiment that they were made for.
+    pub experiment: u64,
     pub cell: Cell,
     pub count: u64,
-    /// A view from the very start of their period. With the label, it tells the period from
-    /// another that takes its number after the store has lost it.
+    /// A stand-in view, dated at the start of their period. A store that loses the period gives its
+    /// number to another, and this view and the label show whether that has happened.
     pub first: View,
     pub label: Arc<Label>,
 }
@@ -36,7 +38,8 @@ pub(crate) struct Shard {
     /// The time to give views, and when the shard must next look at the routing.
     time: u64,
     fresh_until: Instant,
-    /// The period and slot that `arms` and `views` are for.
+    /// The experiment, period and slot that `arms` and `views` are for.
+    experiment: u64,
     period: u32,
     period_start: u64,
     slot: Range<u64>,
@@ -55,6 +58,7 @@ impl Shard {
             ids: rand::SeedableRng::from_seed(system_random()),
             time: 0,
             fresh_until: Instant::now(),
+            experiment: 0,
             period: 0,
             period_start: 0,
             slot: 0..0,
@@ -87,6 +91,7 @@ impl Shard {
             return;
         }
         self.file_views();
+        self.experiment = routing.cursor.id;
         (self.period, self.period_start) = (routing.period, routing.period_start);
         self.slot = routing.calendar.slot(self.time);
         let labelled = |&(id, weight)| (id, weight, routing.label(id));
@@ -136,6 +141,7 @@ impl Shard {
                 self.dropped += self.earlier.pop_front().map_or(0, |oldest| oldest.count);
             }
             self.earlier.push_back(PendingViews {
+                experiment: self.experiment,
                 cell: Cell {
                     slot: self.slot.end,
                     period,

@@ -2,13 +2,13 @@
 
 use super::state::State;
 use crate::experiment::definition::journal::Journal;
-use crate::experiment::definition::ticket::system_random;
+use crate::experiment::definition::ticket::{View, system_random};
 use crate::experiment::serving::conversions::PendingClaim;
 use crate::experiment::serving::request_path::Events;
 use crate::experiment::serving::shard::PendingViews;
 use crate::experiment::store::{Batch, Cell, Claim, Claimed};
 
-/// The most views' cells, and the most claims, in a batch, so that none holds the store for long.
+/// A batch has at most this many cells of views and this many claims, so that it is quick to apply.
 const BATCH_SIZE: usize = 10_000;
 
 pub(super) struct Outbox {
@@ -37,14 +37,15 @@ impl Outbox {
 
     /// Starts again as a new replica, with the same events, after the store has lost data.
     ///
-    /// The store cannot have the unacknowledged batch. A replica reads nothing while it has one,
-    /// so a store that had applied it would also have all that the replica had read and written.
+    /// Sending the unacknowledged batch's events again counts none twice. A store loses only its
+    /// latest writes, and that batch came after everything that this replica has read or had
+    /// acknowledged. So a store that lacks any of those lacks the batch too.
     pub fn restart(&mut self) {
         (self.replica, self.batch) = (system_random(), None);
         (self.sequence, self.acknowledged_slot) = (0, 0);
     }
 
-    /// Takes `events`, when it has no others.
+    /// Takes `events`. The outbox must be empty.
     pub fn fill(&mut self, events: Events) {
         (self.views, self.claims) = (events.views, events.claims);
         (self.claims).sort_unstable_by_key(|claim| std::cmp::Reverse(claim.view.key()));
@@ -68,31 +69,34 @@ impl Outbox {
         })
     }
 
-    /// Drops the events that must not be stored, when there is no batch. Returns how many views
-    /// and conversions were orphaned, being of periods or arms that the store has lost.
+    /// Drops the events that must not be stored; no batch may be waiting. Returns how many views
+    /// and conversions were orphaned: made for an experiment, period or arm that the store has lost.
     pub fn review(&mut self, state: &State) -> (u64, u64) {
         let (journal, now) = (state.journal(), state.time.clock.time);
+        let knows = |experiment: u64, view: &View, name: &str| {
+            experiment == state.contents.cursor.id && journal.accounts_for(view, name)
+        };
         let mut orphaned = (0, 0);
         self.views.retain(|views| {
-            let is_known = journal.accounts_for(&views.first, &views.label.name_in_ticket);
+            let is_known = knows(views.experiment, &views.first, &views.label.name_in_ticket);
             orphaned.0 += if is_known { 0 } else { views.count };
             is_known
         });
         self.claims.retain_mut(|claim| {
             if now <= claim.view.time + journal.calendar.window {
-                // The window is open yet, so whatever was sent before now was in time.
+                // The window is still open, so a claim that seemed late was judged by a fast clock.
                 claim.claimed = Claimed::new(claim.claimed.at_any_time, false);
             } else if claim.too_old {
                 return false;
             }
-            let is_known = journal.accounts_for(&claim.view, &claim.name_in_ticket);
+            let is_known = knows(claim.experiment, &claim.view, &claim.name_in_ticket);
             orphaned.1 += u64::from(!is_known);
             is_known
         });
         orphaned
     }
 
-    /// Makes the next batch, if there are events for it or the store needs tending.
+    /// Makes the next batch, if there are events, a horizon or a checkpoint to send.
     pub fn seal(&mut self, state: &mut State) {
         let views = &self.views[self.views.len().saturating_sub(BATCH_SIZE)..];
         let claims = &self.claims[self.claims.len().saturating_sub(BATCH_SIZE)..];

@@ -21,13 +21,16 @@ pub(super) fn reload(
 }
 
 /// Another program may have created the experiment anew. Its settings stand, unless they would
-/// make every conversion of this one an error.
+/// make every conversion of this one an error, or it shares only its name with this one.
 pub(super) fn check_compatible(old: &Journal, new: &Journal) -> Result<(), Error> {
-    let (old, new) = (old.settings.cap, new.settings.cap);
-    if old.is_some() == new.is_some() {
+    let (old_cap, new_cap) = (old.settings.cap, new.settings.cap);
+    let differences = if old_cap.is_some() != new_cap.is_some() {
+        format!("cap is {new_cap:?}, not {old_cap:?}")
+    } else if old.arms.iter().all(|arm| new.id(&arm.name).is_err()) {
+        "it was created anew, with none of this replica's arms".to_owned()
+    } else {
         return Ok(());
-    }
-    let differences = format!("cap is {new:?}, not {old:?}");
+    };
     Err(Error::SettingsDiffer { differences })
 }
 
@@ -36,7 +39,8 @@ pub(super) fn losses(old: &Contents, new: &Contents) -> (u64, u64) {
     if old.cursor.id != new.cursor.id {
         return old.totals;
     }
-    // The totals miss what other replicas have made up since, and the cells miss what is settled.
+    // Each of two lower bounds can fall short. The totals hide a loss that new events have made up
+    // for, and the cells leave out the settled slots, so the larger is taken.
     let (mut views, mut conversions) = (0, 0);
     for (cell, had) in old.cells.iter().filter(|(cell, _)| cell.slot > new.horizon) {
         let has = new.cells.get(cell).copied().unwrap_or_default();
@@ -51,11 +55,18 @@ pub(super) fn losses(old: &Contents, new: &Contents) -> (u64, u64) {
 
 /// The changes of arms that `old` had and `new` lacks, in their order. They must be made again, or
 /// a retired arm would be shown once more.
-pub(super) fn lost_changes(old: &Journal, new: &Journal) -> VecDeque<ArmChange> {
+pub(super) fn lost_changes(old: &Contents, new: &Contents) -> VecDeque<ArmChange> {
+    let is_created_anew = old.cursor.id != new.cursor.id;
+    let (old, new) = (&old.journal, &new.journal);
     let mut changes = Vec::new();
     for arm in &old.arms {
         let now = new.id(&arm.name).ok().map(|id| &new.arms[id]);
         if now.is_none() {
+            // A retired arm is added again only so that later arms keep the ids in their tickets.
+            // An experiment that was created anew accepts none of those tickets.
+            if is_created_anew && arm.retired.is_some() {
+                continue;
+            }
             changes.push((arm.added, ArmChange::Add(arm.name.clone())));
         }
         if let (Some(time), None) = (arm.retired, now.and_then(|arm| arm.retired)) {

@@ -58,7 +58,7 @@ impl Replica {
 
     /// Does what a sync would after its read, for a replica that has only just read the store.
     pub fn start(&self) -> Result<(), Error> {
-        self.with_store(|sender| self.tend(sender))
+        self.with_store(|sender| self.maintain(sender))
     }
 
     /// Syncs. The outcome also goes to the log and the health.
@@ -66,11 +66,12 @@ impl Replica {
         self.monitored(|sender| {
             self.flush(sender)?;
             self.read(sender)?;
-            self.tend(sender)
+            self.maintain(sender)
         })
     }
 
-    /// The last sync, which has no use for a read unless it has nothing to write.
+    /// The last sync. It reads only if it has nothing to write, to check that the store still has
+    /// what it acknowledged.
     pub fn last_sync(&self) -> Result<(), Error> {
         self.monitored(|sender| {
             if !self.flush(sender)? {
@@ -138,7 +139,7 @@ impl Replica {
         };
         match &result {
             Ok(()) => self.requests.refusal.store(None),
-            // An outage says nothing either way, and the other errors are a caller's.
+            // After these nothing can be stored. Other errors leave the refusal as it was.
             Err(
                 error @ (Error::Deleted | Error::StoreFormat { .. } | Error::SettingsDiffer { .. }),
             ) => self.requests.refusal.store(Some(Arc::new(error.clone()))),
@@ -159,7 +160,7 @@ impl Replica {
         let mut state = lock(&self.state);
         recovery::check_compatible(state.journal(), new.journal())?;
         let losses = recovery::losses(&state.contents, &new.contents);
-        let mut lost_changes = recovery::lost_changes(state.journal(), new.journal());
+        let mut lost_changes = recovery::lost_changes(&state.contents, &new.contents);
         lost_changes.append(&mut sender.lost_changes);
         *state = new;
         drop(state);
@@ -257,7 +258,7 @@ impl Replica {
     }
 
     /// Makes the writes that all replicas share: a period, the horizon and a checkpoint, when due.
-    fn tend(&self, sender: &mut Sender) -> Result<(), Error> {
+    fn maintain(&self, sender: &mut Sender) -> Result<(), Error> {
         self.restore_arms(sender)?;
         let is_due = lock(&self.state).period_due();
         if is_due {
