@@ -33,7 +33,7 @@ impl Breaker {
     }
 
     /// How long the next call should wait for the store.
-    pub fn patience(&self) -> Duration {
+    pub fn next_wait(&self) -> Duration {
         let count = |calls: u32| (calls > 0).then(|| calls.saturating_add(1));
         let calls = self.calls.fetch_update(Relaxed, Relaxed, count);
         calls.map_or(TIMEOUT, |calls| (FIRST_WAIT / calls).max(LEAST_WAIT))

@@ -213,7 +213,7 @@ impl Stored {
             now,
             checkpoint: checkpoint.cloned(),
             horizon: self.horizon,
-            views: self.views,
+            views: Some(self.views),
             ..Changes::page(
                 cursor,
                 self.head.id,

@@ -156,9 +156,9 @@ pub struct Changes {
     pub cells: Vec<(Cell, Counts)>,
     /// The slots that end at or before this take no more events.
     pub horizon: u64,
-    /// A running total of the views added to all cells. A replica checks that it rises by as much
-    /// as the cells that it reads do, which shows that it has missed none.
-    pub views: u64,
+    /// A running total of the views added to all cells, if the store keeps one. A replica checks
+    /// that it rises by as much as the cells that it reads do, which shows that it has missed none.
+    pub views: Option<u64>,
     /// The cursor for the next read.
     pub next: Cursor,
     /// Whether the store held back later records or versions, to keep the answer short.

@@ -16,8 +16,8 @@ const INTERVAL: Duration = Duration::from_secs(1);
 /// An experiment to which nothing has been added for this long syncs half as often.
 const IDLE: Duration = Duration::from_secs(5);
 
-/// The time between syncs of a finished, idle experiment, and between those of a deleted one. There
-/// is little left to hear, and a late conversion can wait.
+/// The time between syncs of a deleted experiment, and of a finished one whose last window has
+/// passed. Only late conversions can still arrive, and they can wait.
 const RESTING: Duration = Duration::from_secs(30);
 
 /// A sync that is this much overdue fails the health check, though it has yet to fail itself.

@@ -46,7 +46,7 @@ pub(crate) struct Contents {
     /// The views and conversions of all cells, settled ones too.
     pub totals: (u64, u64),
     /// The store's running total of views, as [`Changes::views`] last gave it.
-    running_views: u64,
+    running_views: Option<u64>,
 }
 
 impl Contents {
@@ -61,7 +61,7 @@ impl Contents {
             cells: BTreeMap::new(),
             horizon: 0,
             totals: (0, 0),
-            running_views: 0,
+            running_views: None,
         };
         contents.add(rest, changes)?;
         Ok(contents)
@@ -89,14 +89,19 @@ impl Contents {
     /// Takes in a read from the bookmark.
     pub fn update(&mut self, changes: &Changes) -> Result<(), Error> {
         let records = self.check_last_record(changes)?;
-        let unread = |contents: &Self| contents.running_views.wrapping_sub(contents.totals.0);
-        let before = unread(self);
+        let before = self.views_offset();
         self.add(records, changes)?;
-        if unread(self) != before {
+        match (before, self.views_offset()) {
             // The store lost counts, and has given their versions to others that were not read.
-            return Err(Error::StoreReset);
+            (Some(before), Some(after)) if before != after => Err(Error::StoreReset),
+            _ => Ok(()),
         }
-        Ok(())
+    }
+
+    /// The store's running total of views, less this copy's. It stays the same as long as the copy
+    /// misses nothing. It need not be 0, since an upgraded store starts its total at the upgrade.
+    fn views_offset(&self) -> Option<u64> {
+        Some(self.running_views?.wrapping_sub(self.totals.0))
     }
 
     fn add(&mut self, records: &[Record], changes: &Changes) -> Result<(), Error> {

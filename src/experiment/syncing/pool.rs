@@ -49,8 +49,9 @@ struct Jobs {
 pub(super) struct Pool {
     process: u32,
     jobs: Mutex<Jobs>,
-    /// Wake the free workers, and those who wait for a cancelled job to end.
+    /// Wakes the free workers.
     changed: Condvar,
+    /// Wakes the callers that wait for a cancelled job to end.
     ended: Condvar,
 }
 

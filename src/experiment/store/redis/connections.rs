@@ -10,7 +10,7 @@ use redis::{Client, ConnectionLike, RedisError, RedisResult};
 use crate::experiment::mutex::lock;
 use crate::experiment::store::breaker::{Breaker, TIMEOUT};
 
-/// Two more than the background uses on one store, so that users by id need not wait for it.
+/// Two more than background syncs use at once, so that `visit_user` need not wait for those.
 const MAX_CONNECTIONS: usize = 8;
 
 pub(super) type Connection = Box<dyn ConnectionLike + Send>;
@@ -102,7 +102,7 @@ impl Connections {
             self.breaker.reset();
         }
         let was_tripped = self.breaker.is_tripped();
-        let deadline = Instant::now() + self.breaker.patience();
+        let deadline = Instant::now() + self.breaker.next_wait();
         while self.breaker.is_tripped() || pool.in_use == MAX_CONNECTIONS {
             let left = deadline.saturating_duration_since(Instant::now());
             if left.is_zero() || (self.breaker.is_tripped() && !was_tripped) {

@@ -1,6 +1,6 @@
 -- Deletes what is there even if some keys are missing, since that is the way to start again.
 
-local fields = redis.pcall('HMGET', head, 'format', 'id')
+local fields = head_fields('format', 'id')
 local format = tonumber(fields[1])
 if format and format > FORMAT then
   return redis.error_reply('NEWER ' .. text(format))

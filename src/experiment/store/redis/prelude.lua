@@ -29,7 +29,8 @@ local function text(number)
   return string.format('%d', number)
 end
 
--- The keys' types. Saved after each write, it shows when one has been evicted or deleted.
+-- The keys' types, as one text. It is saved after each write, so a later difference shows that a
+-- key has been evicted or deleted.
 local function shape()
   local types = {}
   for i = 1, DATA_KEYS do
@@ -38,11 +39,19 @@ local function shape()
   return table.concat(types, ' ')
 end
 
+-- Reads fields of the head. If the key is not a hash, it has none of them.
+local function head_fields(...)
+  local fields = redis.pcall('HMGET', head, ...)
+  if fields.err and not string.find(fields.err, 'WRONGTYPE') then
+    error(fields)
+  end
+  return fields
+end
+
 -- Fills in `stored`, and returns an error if the data is not ours, not whole, or not the cursor's.
 -- A `quick` check counts the keys and does not look at their types.
 local function load(quick)
-  local fields = redis.pcall('HMGET', head,
-    'format', 'id', 'version', 'forgotten', 'shape', 'views', 'values')
+  local fields = head_fields('format', 'id', 'version', 'forgotten', 'shape', 'views', 'values')
   local format, saved = tonumber(fields[1]), fields[5]
   if format and format > FORMAT then
     return redis.error_reply('NEWER ' .. text(format))
@@ -66,7 +75,8 @@ local function load(quick)
       return redis.error_reply('FOREIGN keys')
     end
     stored.id, stored.version, stored.horizon = fields[2], tonumber(fields[3]), tonumber(fields[4])
-    stored.views, stored.has_values = fields[6] or '0', fields[7]
+    -- Replicas of format 1 add views without adding to the total, so until the upgrade there is none.
+    stored.views, stored.has_values = format > 1 and (fields[6] or '0'), fields[7]
     stored.records = redis.call('LLEN', records)
   end
 

@@ -137,7 +137,7 @@ pub(super) type Page = (
     u64,
     u64,
     u64,
-    u64,
+    Option<u64>,
     u64,
     u64,
     Vec<u8>,

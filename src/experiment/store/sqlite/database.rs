@@ -62,7 +62,7 @@ impl Database {
             close_inherited(&self.path)?;
         }
         let was_tripped = self.breaker.is_tripped();
-        let deadline = Instant::now() + self.breaker.patience();
+        let deadline = Instant::now() + self.breaker.next_wait();
         loop {
             let result = self.attempt(behavior, &step);
             if !result.as_ref().is_err_and(is_busy) {

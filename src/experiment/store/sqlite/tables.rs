@@ -111,7 +111,7 @@ impl<'a> Tables<'a> {
             now,
             checkpoint,
             horizon: self.horizon,
-            views: self.views,
+            views: Some(self.views),
             ..Changes::page(cursor, self.head.id, records, cells)
         })
     }
