@@ -6,18 +6,11 @@ use std::time::Duration;
 use multiarm::experiment::store::{
     Batch, Cell, Checkpoint, Claim, Claimed, Counts, Cursor, Record,
 };
-use multiarm::experiment::{Experiment, Store};
 use multiarm::rand::{RngExt, SeedableRng};
 use multiarm::{Error, Generator};
 
+use crate::raw::{ID, Raw, batch};
 use crate::support::*;
-
-macro_rules! on_every_store {
-    ($($test:ident),* $(,)?) => {
-        on_store!(memory: $($test),*);
-        on_durable_stores!($($test),*);
-    };
-}
 
 on_every_store!(
     the_first_to_append_wins,
@@ -32,88 +25,9 @@ on_every_store!(
     numbers_beyond_a_double_are_exact,
     a_cursor_that_is_ahead_of_the_store_is_refused,
     a_lost_batch_is_noticed_by_the_next,
-    names_are_data,
-    an_experiment_learns_in_real_time,
 );
 
 const DAY: u64 = 86_400_000;
-const ID: u64 = u64::MAX - 1;
-
-/// An experiment with one record, driven through the trait.
-struct Raw<'a> {
-    store: &'a dyn Store,
-    cursor: Cursor,
-    now: u64,
-}
-
-impl<'a> Raw<'a> {
-    fn new(backend: &'a Backend) -> Self {
-        let store = &*backend.store;
-        store
-            .append(
-                "raw",
-                Cursor {
-                    id: ID,
-                    ..Cursor::default()
-                },
-                &Record(vec![0]),
-            )
-            .unwrap();
-        let changes = store.read("raw", Cursor::default()).unwrap();
-        Self {
-            store,
-            cursor: changes.next,
-            now: changes.now,
-        }
-    }
-
-    fn cell(&self, arm: u16) -> Cell {
-        Cell {
-            slot: self.now,
-            period: 0,
-            arm,
-        }
-    }
-
-    fn apply(&self, batch: &Batch) -> u64 {
-        self.store.apply("raw", self.cursor, batch).unwrap()
-    }
-
-    fn cells(&self) -> BTreeMap<Cell, Counts> {
-        self.store
-            .read("raw", self.cursor)
-            .unwrap()
-            .cells
-            .into_iter()
-            .collect()
-    }
-}
-
-/// Views of one cell, and conversions of these tickets.
-fn batch(
-    replica: u64,
-    sequence: u64,
-    cell: Cell,
-    views: u64,
-    tickets: impl IntoIterator<Item = u64>,
-) -> Batch {
-    let claims = tickets
-        .into_iter()
-        .map(|ticket| Claim {
-            cell,
-            ticket: u128::from(cell.slot) << 64 | u128::from(ticket),
-            claimed: Claimed::new(0, false),
-        })
-        .collect();
-    Batch {
-        replica,
-        sequence,
-        last_record: Record(vec![0]),
-        views: vec![(cell, views)],
-        claims,
-        ..Batch::default()
-    }
-}
 
 fn counts(views: u64, conversions: u64) -> Counts {
     Counts::from_array([views, conversions, 0, 0, 0, 0, 0, 0, 0])
@@ -305,7 +219,7 @@ fn events_before_the_horizon_are_refused_and_it_never_goes_back(backend: &Backen
         [(old, counts(10, 5)), (raw.cell(0), counts(1, 1))].into()
     );
     let changes = raw.store.read("raw", raw.cursor).unwrap();
-    assert_eq!((changes.horizon, changes.views), (old.slot, 11));
+    assert_eq!((changes.horizon, changes.views), (old.slot, Some(11)));
 }
 
 fn only_a_first_read_starts_from_the_checkpoint(backend: &Backend) {
@@ -454,81 +368,13 @@ fn a_lost_batch_is_noticed_by_the_next(backend: &Backend) {
         raw.store.apply("raw", raw.cursor, &after_a_gap),
         Err(Error::StoreReset)
     );
-    assert_eq!(raw.cells()[&raw.cell(0)], counts(1, 0));
-}
-
-fn names_are_data(backend: &Backend) {
-    let names = [
-        "a",
-        "A",
-        "a ",
-        "a\0",
-        "a\0b",
-        "a:",
-        "a%3A",
-        "a}:head",
-        "{a}",
-        "}{",
-        "a\r\nb",
-        "*",
-        "%",
-        "1",
-        "01",
-        "1.0",
-        "'; DROP TABLE cells; --",
-        "\"]] redis.call('FLUSHALL') --",
-        "é",
-        "e\u{301}",
-        &"🦀".repeat(64),
-    ];
-    let open = |name| {
-        Experiment::builder(name, names)
-            .manual_sync()
-            .open(backend.store.clone())
-            .unwrap()
+    let after_all_were_lost = Batch {
+        acknowledged_slot: raw.now,
+        ..batch(2, 2, raw.cell(0), 1, [])
     };
-    for (number, name) in (1..).zip(names) {
-        let experiment = open(name);
-        experiment.retire_arm(name).unwrap();
-        traffic(&experiment, 10 * number);
-        experiment.close().unwrap();
-    }
-    for (number, name) in (1..).zip(names) {
-        let experiment = open(name);
-        assert_eq!(totals(&experiment), (10 * number, number));
-        let report = experiment.report();
-        assert!(
-            report
-                .arms()
-                .iter()
-                .map(|arm| (&*arm.name, arm.retired))
-                .eq(names.map(|arm| (arm, arm == name)))
-        );
-    }
-}
-
-fn an_experiment_learns_in_real_time(backend: &Backend) {
-    let builder = Experiment::builder("test", ["a", "b"]).period(Duration::from_millis(20));
-    let builder = builder
-        .window(Duration::from_millis(200))
-        .cycle(Duration::ZERO)
-        .seed(1);
-    let experiment = builder.open(backend.store.clone()).unwrap();
-    for _ in 0..2_000 {
-        let shown = experiment.assign();
-        if shown.arm() == "b" {
-            experiment.convert(&shown.ticket()).unwrap();
-        }
-    }
-    // A replica with default settings, which sees only what the first one's thread has synced.
-    let watcher = open(backend.store.clone());
-    let learned = (0..3_000).any(|_| {
-        std::thread::sleep(Duration::from_millis(10));
-        watcher.sync().unwrap();
-        let report = watcher.report();
-        totals(&watcher).0 == 2_000
-            && report.waiting_for().is_none()
-            && report.arms()[1].share > 0.8
-    });
-    assert!(learned, "{}", watcher.report());
+    assert_eq!(
+        raw.store.apply("raw", raw.cursor, &after_all_were_lost),
+        Err(Error::StoreReset)
+    );
+    assert_eq!(raw.cells()[&raw.cell(0)], counts(1, 0));
 }

@@ -11,7 +11,8 @@ use crate::support::*;
 
 on_durable_stores!(
     four_racing_processes_count_as_one_would,
-    a_replica_killed_mid_sync_loses_only_what_was_unsynced
+    a_replica_killed_mid_sync_loses_only_what_was_unsynced,
+    hundreds_of_experiments_share_a_few_threads
 );
 
 /// Takes orders on standard input, and answers each on standard error.
@@ -23,8 +24,33 @@ fn replica() {
     };
     let mut replica = Replica(None);
     for order in std::io::stdin().lines() {
-        eprintln!("{}", replica.obey(&order.unwrap(), || connect(&address)));
+        let order = order.unwrap();
+        let answer = match order.split_once(' ').unwrap() {
+            ("fork", how) => crate::forks::run(&address, how),
+            ("many", count) => most_threads(&address, count.parse().unwrap()).to_string(),
+            _ => replica.obey(&order, || connect(&address)),
+        };
+        eprintln!("{answer}");
     }
+}
+
+/// The most threads that this process gains while `count` experiments each sync a view. It is 0
+/// where there is no `/proc` to count them in.
+fn most_threads(address: &str, count: usize) -> usize {
+    let threads = || std::fs::read_dir("/proc/self/task").map_or(0, Iterator::count);
+    let (before, mut most) = (threads(), 0);
+    let experiments = open_many(&connect(address), count);
+    for experiment in &experiments {
+        experiment.assign();
+    }
+    while experiments
+        .iter()
+        .any(|experiment| totals(experiment).0 == 0)
+    {
+        most = most.max(threads() - before);
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    most
 }
 
 struct Replica(Option<Experiment>);
@@ -100,7 +126,7 @@ impl Process {
         }
     }
 
-    fn order(&mut self, order: &str) {
+    pub fn order(&mut self, order: &str) {
         writeln!(self.child.stdin.as_ref().unwrap(), "{order}").unwrap();
     }
 
@@ -193,6 +219,11 @@ fn a_replica_killed_mid_sync_loses_only_what_was_unsynced(backend: &Backend) {
         );
         stored = views;
     }
+}
+
+fn hundreds_of_experiments_share_a_few_threads(backend: &Backend) {
+    let answer = Process::start(&backend.address, &[]).ask("many 200");
+    assert!(answer.parse::<usize>().unwrap() <= 14, "{answer}");
 }
 
 #[cfg(feature = "sqlite")]

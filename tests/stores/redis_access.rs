@@ -1,9 +1,10 @@
-//! Ways to reach Redis: passwords, TLS and cluster mode.
+//! Ways to reach Redis: passwords, permissions, TLS and cluster mode.
 
 use std::net::TcpListener;
 
-use multiarm::experiment::{Experiment, RedisStore};
+use multiarm::experiment::{self, Experiment, RedisStore};
 
+use crate::clocks::Skewed;
 use crate::server::Server;
 use crate::support::*;
 
@@ -49,7 +50,8 @@ fn a_password_works_and_is_never_shown() {
         ),
     ] {
         let error = RedisStore::open(&url).unwrap_err();
-        texts.push(format!("{error} {error:?}"));
+        let source = std::error::Error::source(&error);
+        texts.push(format!("{error} {error:?} {source:?}"));
     }
     server.kill();
     texts.push(format!(
@@ -61,6 +63,111 @@ fn a_password_works_and_is_never_shown() {
         texts.iter().all(|text| !text.contains("hunter")),
         "{texts:#?}"
     );
+}
+
+/// The commands of the guide's ACL line, and the URL of the user that the line makes.
+fn guides_user(server: &Server) -> (Vec<&'static str>, String) {
+    let line = line_of_the_guide("ACL SETUSER");
+    server.query::<()>(line).unwrap();
+    let commands = line.split(' ').filter_map(|word| word.strip_prefix('+'));
+    (
+        commands.collect(),
+        format!("{}?user=multiarm&pass=PASSWORD", server.url()),
+    )
+}
+
+#[test]
+fn the_guides_user_can_do_everything() {
+    let server = Server::start(&["--appendonly", "no"]);
+    let (_, url) = guides_user(&server);
+    let store = Skewed::new(connect(&format!("{url}&db=1")));
+    let experiment = Experiment::builder("test", ["a"])
+        .values(10.0)
+        .manual_sync();
+    let experiment = experiment.open(store.clone()).unwrap();
+    for _ in 0..30 {
+        experiment.visit_user("u").unwrap();
+        experiment
+            .convert_value(&experiment.assign().ticket(), 1.0)
+            .unwrap();
+        store.run(&experiment, 1);
+    }
+    assert!(experiment.ticket_of("u").unwrap().is_some());
+    assert_eq!(
+        totals(&Experiment::join("test", store.clone()).unwrap()),
+        (31, 30)
+    );
+    let plain = Experiment::builder("plain", ["a"])
+        .open(store.clone())
+        .unwrap();
+    traffic(&plain, 10);
+    plain.close().unwrap();
+    experiment::delete(&store, "test").unwrap();
+    assert_eq!(experiment::list(&store).unwrap(), ["plain"]);
+}
+
+#[test]
+fn a_user_who_lacks_any_one_command_writes_all_or_nothing() {
+    let server = Server::start(&["--appendonly", "no", "--enable-debug-command", "yes"]);
+    let (commands, url) = guides_user(&server);
+    let digest = || server.query::<String>("DEBUG DIGEST").unwrap();
+    let mut refused = Vec::new();
+    for command in commands {
+        server.query::<()>("FLUSHALL").unwrap();
+        let store = connect(&url);
+        let experiment = open(store.clone());
+        traffic(&experiment, 100);
+        let before = digest();
+        server
+            .query::<()>(&format!("ACL SETUSER multiarm -{command}"))
+            .unwrap();
+        let result = experiment.sync();
+        let is_unchanged = digest() == before;
+        let enrolled = experiment.visit_user("u");
+        let create = || {
+            Experiment::builder("new", ["a"])
+                .manual_sync()
+                .open(store.clone())
+        };
+        let _ = create();
+        server
+            .query::<()>(&format!("ACL SETUSER multiarm +{command}"))
+            .unwrap();
+
+        // A missing permission is an outage, and must not pass for damaged data.
+        assert!(
+            matches!(result, Ok(()) | Err(multiarm::Error::Store { .. })),
+            "{command}: {result:?}"
+        );
+        if let (Err(error), true) = (result, is_unchanged) {
+            refused.push((command, error.to_string()));
+        }
+        create().unwrap();
+        experiment.sync().unwrap();
+        assert_eq!(
+            totals(&experiment),
+            (100 + u64::from(enrolled.is_ok()), 10),
+            "{command}"
+        );
+    }
+    let (_, message) = refused
+        .iter()
+        .find(|(command, _)| *command == "hincrby")
+        .unwrap();
+    assert!(
+        message.ends_with("this user may not run HINCRBY"),
+        "{message}"
+    );
+}
+
+#[test]
+fn a_server_that_refuses_to_load_scripts_works_with_a_client_of_ones_own() {
+    let server = Server::start(&["--rename-command", "SCRIPT", ""]);
+    let client = redis::Client::open(server.url()).unwrap();
+    let experiment = open(RedisStore::with_client(client).unwrap());
+    traffic(&experiment, 100);
+    experiment.sync().unwrap();
+    assert_eq!(totals(&experiment), (100, 10));
 }
 
 #[test]
@@ -96,9 +203,9 @@ fn an_experiments_keys_share_a_cluster_slot() {
     }
 }
 
+/// A server whose one certificate, in `cert.pem`, is also the only one that it trusts; and its URL.
 #[cfg(feature = "redis-tls")]
-#[test]
-fn tls_works_with_a_trusted_certificate_and_only_then() {
+fn tls_server(options: &str) -> (Server, String) {
     let folder = tempfile::tempdir().unwrap();
     let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem \
                    -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
@@ -113,11 +220,45 @@ fn tls_works_with_a_trusted_certificate_and_only_then() {
     );
 
     let port = free_port();
-    let tls = format!(
-        "--tls-port {port} --tls-cert-file cert.pem --tls-key-file key.pem --tls-auth-clients no"
-    );
+    let tls =
+        format!("--tls-port {port} --tls-cert-file cert.pem --tls-key-file key.pem {options}");
     let server = Server::start_in(folder, &tls.split(' ').collect::<Vec<_>>());
-    let url = format!("rediss://127.0.0.1:{port}");
+    (server, format!("rediss://127.0.0.1:{port}"))
+}
+
+#[cfg(feature = "redis-tls")]
+#[test]
+fn tls_works_with_a_client_certificate_and_leaves_the_programs_provider_alone() {
+    use multiarm::experiment::store::Certificates;
+
+    let (mut server, url) = tls_server("--tls-ca-cert-file cert.pem --requirepass hunter2");
+    let url = url.replace("//", "//default:hunter2@") + "/2";
+    let read = |name| std::fs::read(server.folder.path().join(name)).unwrap();
+    let trusting = Certificates::default().trust(read("cert.pem"));
+    RedisStore::open_tls(&url, &trusting).unwrap_err();
+    let swapped = trusting.clone().client(read("key.pem"), read("cert.pem"));
+    let error = RedisStore::open_tls(&url, &swapped).unwrap_err();
+    assert!(
+        error.to_string().contains("private key must be PEM"),
+        "{error}"
+    );
+
+    let certificates = trusting.client(read("cert.pem"), read("key.pem"));
+    RedisStore::open_tls(url.replace("hunter2", "wrong"), &certificates).unwrap_err();
+    let experiment = open(RedisStore::open_tls(&url, &certificates).unwrap());
+    server.kill();
+    server.restart();
+    traffic(&experiment, 200_000);
+    experiment.sync().unwrap();
+    let plain = connect(&format!("{}?pass=hunter2&db=2", server.url()));
+    assert_eq!(totals(&open(plain)), (200_000, 20_000));
+    assert!(rustls::crypto::CryptoProvider::get_default().is_none());
+}
+
+#[cfg(feature = "redis-tls")]
+#[test]
+fn tls_works_with_a_trusted_certificate_and_only_then() {
+    let (server, url) = tls_server("--tls-auth-clients no");
     let error = RedisStore::open(&url).unwrap_err();
     assert!(error.to_string().contains("certificate"), "{error}");
 

@@ -1,4 +1,4 @@
-//! Redis crashing, hanging, losing data and losing replies.
+//! Redis crashing, hanging, running out of memory and losing replies.
 
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
@@ -16,8 +16,8 @@ use multiarm::experiment::{Experiment, RedisStore};
 use crate::server::Server;
 use crate::support::*;
 
-/// An experiment with 10/100 stored.
-fn started(url: &str) -> Experiment {
+/// An experiment with 100 views and 10 conversions stored.
+pub fn started(url: &str) -> Experiment {
     let experiment = open(connect(url));
     traffic(&experiment, 100);
     experiment.sync().unwrap();
@@ -151,7 +151,8 @@ fn a_hung_server_times_out_and_its_late_reply_is_not_mistaken() {
     );
     traffic(&experiment, 100);
     server.signal("CONT");
-    experiment.sync().unwrap();
+    // Syncs fail quickly until the store has seen the server answer again.
+    assert!((0..5_000).any(|_| experiment.sync().is_ok()));
     assert_eq!(totals(&experiment), (300, 30));
 }
 
@@ -241,96 +242,60 @@ fn connecting_to_a_hung_server_times_out_even_once_its_backlog_is_full() {
 }
 
 #[test]
-fn replicas_rejoin_a_server_that_comes_back_empty_or_behind() {
-    for has_snapshot in [false, true] {
-        let mut server = Server::start(&["--appendonly", "no"]);
-        let replicas = [(); 2].map(|()| started(&server.url()));
-        if has_snapshot {
-            server.query::<()>("SAVE").unwrap();
-        }
-        traffic(&replicas[0], 80);
-        replicas.iter().for_each(|replica| replica.sync().unwrap());
-        let cookie = replicas[0].assign().ticket();
-        server.kill();
-        server.restart();
-
-        let (views, conversions) = if has_snapshot { (80, 8) } else { (280, 28) };
-        for replica in &replicas {
-            traffic(replica, 500);
-            let Err(Error::EventsLost { .. }) = replica.sync() else {
-                panic!("no loss was reported")
-            };
-            assert!(matches!(
-                replica.health().error,
-                Some(Error::EventsLost { .. })
-            ));
-            replica.sync().unwrap();
-            assert_eq!(replica.health().error, None);
-        }
-        assert_eq!(replicas[0].health().lost_events, views + conversions);
-        replicas[1].convert(&cookie).unwrap();
-        replicas[1].sync().unwrap();
-        assert_eq!(
-            totals(&open(connect(&server.url()))),
-            (1_281 - views, 129 - conversions)
-        );
-    }
-}
-
-#[test]
-fn the_loss_of_any_one_key_is_noticed() {
+fn experiments_on_a_hung_server_wait_out_one_time_out_between_them() {
     let server = Server::start(&[]);
-    started(&server.url());
-    let keys: Vec<String> = server.query("KEYS *").unwrap();
-    assert_eq!(keys.len(), 7);
-    for key in keys {
-        server.query::<()>("FLUSHALL").unwrap();
-        let experiment = started(&server.url());
-        server.query::<()>(&format!("DEL {key}")).unwrap();
-        let error = experiment.sync().unwrap_err();
-        assert!(matches!(error, Error::StoreFormat { .. }), "{key}");
-        assert_eq!(
-            experiment.convert(&experiment.assign().ticket()),
-            Err(error)
-        );
-        assert!(matches!(
-            try_open(connect(&server.url())),
-            Err(Error::StoreFormat { .. })
-        ));
+    let experiments = open_many(&connect(&server.url()), 12);
+    server.signal("STOP");
+    // The server is back before a second time-out could end, so an experiment that waited for one
+    // of its own would succeed.
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            thread::sleep(Duration::from_secs(9));
+            server.signal("CONT");
+        });
+        for experiment in experiments {
+            experiment.assign();
+            let error = experiment.sync().unwrap_err();
+            assert!(error.to_string().ends_with("no answer in 5s"), "{error}");
+            assert_eq!(experiment.health().error, Some(error.clone()));
+            assert_eq!(experiment.visit_user("u").unwrap_err(), error);
+            assert_eq!(experiment.close(), Err(error));
+        }
+    });
+}
 
-        // Once the rest have gone too, the replica starts the experiment again.
-        server.query::<()>("FLUSHALL").unwrap();
-        assert!(matches!(
-            experiment.sync(),
-            Err(Error::EventsLost { views: 100, .. })
-        ));
-        traffic(&experiment, 10);
-        experiment.sync().unwrap();
-        assert_eq!(totals(&experiment), (11, 1));
+#[test]
+fn creating_is_two_round_trips_and_joining_or_visiting_by_id_is_one() {
+    let server = Server::start(&[]);
+    // This has the server load the scripts.
+    started(&server.url()).visit_user("u").unwrap();
+    let (proxy, url) = Proxy::start(&server);
+    let store = connect(&url);
+    let trips = |work: &mut dyn FnMut()| {
+        proxy.replies.store(0, SeqCst);
+        work();
+        proxy.replies.load(SeqCst)
+    };
+    let builder = Experiment::builder("new", ["a"]).manual_sync();
+    let mut opened = Vec::new();
+    let mut open = || opened.push(builder.clone().open(store.clone()).unwrap());
+    assert_eq!([trips(&mut open), trips(&mut open)], [2, 1]);
+    for _ in 0..2 {
+        assert_eq!(trips(&mut || drop(opened[0].visit_user("u").unwrap())), 1);
     }
 }
 
 #[test]
-fn newer_and_foreign_keys_are_refused_and_left_untouched() {
-    let server = Server::start(&["--enable-debug-command", "yes"]);
-    let digest = || server.query::<String>("DEBUG DIGEST").unwrap();
-    let running = started(&server.url());
-    running.assign();
-    for (command, message) in [
-        ("HSET multiarm:{test}:head format 3", "it has format 3"),
-        ("SET multiarm:{test}:head theirs", "not multiarm's"),
-        ("HSET multiarm:{test}:head name theirs", "not multiarm's"),
-        ("SET multiarm:{test}:tickets theirs", "not multiarm's"),
-    ] {
-        server.query::<()>(command).unwrap();
-        let before = digest();
-        let error = try_open(connect(&server.url())).unwrap_err();
-        assert!(
-            matches!(&error, Error::StoreFormat { reason } if reason.contains(message)),
-            "{error}"
-        );
-        running.sync().unwrap_err();
-        assert_eq!(digest(), before);
-        server.query::<()>("FLUSHALL").unwrap();
-    }
+fn the_source_of_an_error_is_the_clients() {
+    let mut server = Server::start(&[]);
+    let experiment = started(&server.url());
+    server.kill();
+    let error = experiment.sync().unwrap_err();
+    let source = std::error::Error::source(&error).unwrap();
+    assert!(
+        source
+            .downcast_ref::<redis::RedisError>()
+            .unwrap()
+            .is_io_error()
+    );
 }

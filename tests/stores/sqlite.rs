@@ -131,6 +131,56 @@ fn a_sync_times_out_on_a_lock_while_requests_go_on() {
     assert_eq!(totals(&experiment), (200, 20));
 }
 
+#[test]
+fn experiments_on_a_locked_file_wait_out_one_time_out_between_them() {
+    let backend = Backend::sqlite();
+    let experiments = open_many(&backend.store, 12);
+    let holder = run(&backend.address, "BEGIN IMMEDIATE");
+    // The lock is gone before a second time-out could end, so an experiment that waited for one of
+    // its own would succeed.
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            std::thread::sleep(std::time::Duration::from_secs(9));
+            drop(holder);
+        });
+        for experiment in experiments {
+            experiment.assign();
+            let error = experiment.close().unwrap_err();
+            let source = std::error::Error::source(&error).unwrap();
+            let code = source
+                .downcast_ref::<rusqlite::Error>()
+                .unwrap()
+                .sqlite_error_code();
+            assert_eq!(code, Some(rusqlite::ErrorCode::DatabaseBusy));
+        }
+    });
+}
+
+#[cfg(unix)]
+#[test]
+fn the_guides_backup_is_whole_and_for_its_owner_alone() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let folder = tempfile::tempdir().unwrap();
+    let experiment = open(SqliteStore::open(folder.path().join("experiments.db")).unwrap());
+    traffic(&experiment, 100);
+    experiment.sync().unwrap();
+    let command = format!("umask 022; {}", line_of_the_guide("(umask"));
+    let mut shell = std::process::Command::new("sh");
+    let status = shell.args(["-c", &command]).current_dir(&folder).status();
+    assert!(
+        status.unwrap().success(),
+        "this test needs the `sqlite3` program"
+    );
+
+    let copy = folder.path().join("backup.db");
+    assert_eq!(
+        fs::metadata(&copy).unwrap().permissions().mode() & 0o777,
+        0o600
+    );
+    assert_eq!(totals(&open(SqliteStore::open(copy).unwrap())), (100, 10));
+}
+
 #[cfg(unix)]
 #[test]
 fn a_replica_waits_out_a_deleted_file_and_joins_the_one_that_replaces_it() {

@@ -6,13 +6,12 @@ use multiarm::experiment::{Experiment, MemoryStore, Store};
 pub struct Backend {
     pub store: Arc<dyn Store>,
     /// What another process passes to [`connect`].
-    #[cfg_attr(not(any(feature = "sqlite", feature = "redis")), expect(dead_code))]
     pub address: String,
-    _owner: Box<dyn Send>,
+    _owner: Box<dyn Send + Sync>,
 }
 
 impl Backend {
-    fn at(address: String, owner: impl Send + 'static) -> Self {
+    fn at(address: String, owner: impl Send + Sync + 'static) -> Self {
         Self {
             store: connect(&address),
             address,
@@ -71,7 +70,14 @@ macro_rules! on_store {
         )*}
     };
 }
-pub(crate) use {on_durable_stores, on_store};
+
+macro_rules! on_every_store {
+    ($($test:ident),* $(,)?) => {
+        crate::support::on_store!(memory: $($test),*);
+        crate::support::on_durable_stores!($($test),*);
+    };
+}
+pub(crate) use {on_durable_stores, on_every_store, on_store};
 
 pub fn try_open(store: impl Store) -> Result<Experiment, multiarm::Error> {
     Experiment::builder("test", ["a", "b"])
@@ -81,6 +87,20 @@ pub fn try_open(store: impl Store) -> Result<Experiment, multiarm::Error> {
 
 pub fn open(store: impl Store) -> Experiment {
     try_open(store).unwrap()
+}
+
+/// Experiments that sync in the background.
+#[cfg(any(feature = "sqlite", feature = "redis"))]
+pub fn open_many(store: &Arc<dyn Store>, count: usize) -> Vec<Experiment> {
+    let open = |number: usize| Experiment::builder(number.to_string(), ["a"]).open(store.clone());
+    (0..count).map(open).collect::<Result<_, _>>().unwrap()
+}
+
+/// The line of the guide to stores that starts with `start`.
+#[cfg(all(unix, any(feature = "sqlite", feature = "redis")))]
+pub fn line_of_the_guide(start: &str) -> &'static str {
+    let mut lines = include_str!("../../docs/stores.md").lines();
+    lines.find(|line| line.starts_with(start)).unwrap()
 }
 
 /// Makes `views` views, and converts every tenth.
