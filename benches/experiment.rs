@@ -167,7 +167,6 @@ fn memory() {
 struct Aging {
     experiment: Experiment,
     periods: Arc<AtomicU64>,
-    store: MemoryStore,
 }
 
 impl Aging {
@@ -178,9 +177,8 @@ impl Aging {
             UNIX_EPOCH + Duration::from_secs(600 * time.load(Ordering::Relaxed))
         });
         let aging = Self {
-            experiment: open(4, store.clone()),
+            experiment: open(4, store),
             periods: clock,
-            store,
         };
         for _ in 0..periods {
             aging.time_period();
@@ -217,15 +215,8 @@ fn age() {
             .map(|_| seconds(|| old.experiment.report()))
             .collect(),
     );
-    let mut replica = None;
-    let mut time = 0.0;
-    let used = allocation_counter::measure(|| {
-        time = seconds(|| replica = Some(open(4, old.store.clone())))
-    });
     println!(
-        "after 50,000 periods: a report takes {:.0} µs; opening takes {:.0} ms, and holds {:.0} MB",
-        report * 1e6,
-        time * 1e3,
-        used.bytes_current as f64 / 1e6
+        "after 50,000 periods, a report takes {:.0} µs",
+        report * 1e6
     );
 }

@@ -1,33 +1,20 @@
-//! What syncing costs on SQLite and on Redis, both writing to disk before they answer.
-//!
-//! ```text
-//! cargo bench --features sqlite,redis --bench stores
-//! ```
-
-#[expect(dead_code, reason = "the tests also kill and restart their servers")]
-#[path = "../tests/stores/server.rs"]
-mod server;
+//! What a sync costs, and how many events and replicas a store can take.
 
 use std::process::{Command, Stdio};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use multiarm::experiment::{Experiment, RedisStore, SqliteStore, Store};
+use multiarm::experiment::Experiment;
 use multiarm::rand::seq::SliceRandom;
-use server::Server;
+
+use crate::server::Server;
+use crate::support::*;
 
 /// How long each replica process runs.
-const RUN: Duration = Duration::from_secs(3);
+const RUN: Duration = Duration::from_secs(2);
 
-fn main() {
-    if let [_, role, address, name, every] = &std::env::args().collect::<Vec<_>>()[..]
-        && role == "replica"
-    {
-        return replica(address, name, every.parse().unwrap());
-    }
+pub fn run() {
     let server = Server::start(&[]);
-    let file = server.folder.path().join("store.db").display().to_string();
-    for (store, address) in [("SQLite", file), ("Redis", server.url())] {
+    for (store, address) in addresses(&server) {
         println!("{store}");
         large_sync(&address, "in order");
         large_sync(&address, "shuffled");
@@ -37,6 +24,9 @@ fn main() {
             }
         }
     }
+}
+
+pub fn run_fleet() {
     println!("Redis, with 1,000 replicas that each sync 100 views and 3 conversions at a time");
     for fsync in ["always", "everysec"] {
         for arms in [4, 32] {
@@ -44,22 +34,6 @@ fn main() {
         }
     }
     conversion_cost();
-}
-
-fn connect(address: &str) -> Arc<dyn Store> {
-    if address.starts_with("redis") {
-        Arc::new(RedisStore::open(address).unwrap())
-    } else {
-        Arc::new(SqliteStore::open(address).unwrap())
-    }
-}
-
-fn open(store: impl Store, name: &str, arms: usize) -> Experiment {
-    let arms = (0..arms).map(|arm| arm.to_string());
-    Experiment::builder(name, arms)
-        .manual_sync()
-        .open(store)
-        .unwrap()
 }
 
 /// Makes `views` views, converts one in `every`, and returns the time that a sync then takes.
@@ -102,7 +76,7 @@ fn large_sync(address: &str, order: &str) {
 }
 
 /// Prints the number of views that it made and synced.
-fn replica(address: &str, name: &str, every: u64) {
+pub fn replica(address: &str, name: &str, every: u64) {
     let experiment = open(connect(address), name, 4);
     let (start, views, mut made) = (Instant::now(), (10_000 * every).min(1_000_000), 0);
     while start.elapsed() < RUN {
@@ -141,25 +115,6 @@ fn sustained(address: &str, processes: usize, every: u64) {
         "  {name} converting: {:.0} views and {:.0} conversions a second",
         rates[0], rates[1]
     );
-}
-
-/// The server's processor seconds, bytes of memory, and bytes sent and received.
-fn usage(server: &Server) -> [f64; 3] {
-    let info: redis::InfoDict = server.query("INFO").unwrap();
-    let get = |field| info.get::<f64>(field).unwrap();
-    let traffic = get("total_net_input_bytes") + get("total_net_output_bytes");
-    [
-        get("used_cpu_user") + get("used_cpu_sys"),
-        get("used_memory"),
-        traffic,
-    ]
-}
-
-fn usage_of(server: &Server, work: impl FnOnce()) -> [f64; 3] {
-    let before = usage(server);
-    work();
-    let after = usage(server);
-    std::array::from_fn(|i| after[i] - before[i])
 }
 
 /// One sync at a time, so with `always` no two share an fsync, as those of a real fleet would.

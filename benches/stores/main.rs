@@ -1,0 +1,38 @@
+//! What experiments cost on SQLite and on Redis, both writing to disk before they answer.
+//!
+//! ```text
+//! cargo bench --features sqlite,redis --bench stores [-- syncs | fleet | many | users | age]
+//! ```
+
+mod age;
+mod many;
+#[expect(dead_code, reason = "the tests also kill and restart their servers")]
+#[path = "../../tests/stores/server.rs"]
+mod server;
+mod support;
+mod syncs;
+mod users;
+
+fn main() {
+    let arguments = std::env::args()
+        .skip(1)
+        .filter(|argument| !argument.starts_with('-'));
+    let arguments: Vec<_> = arguments.collect();
+    if let [role, address, name, every] = &arguments[..]
+        && role == "replica"
+    {
+        return syncs::replica(address, name, every.parse().unwrap());
+    }
+    let parts: [(&str, fn()); 5] = [
+        ("syncs", syncs::run),
+        ("fleet", syncs::run_fleet),
+        ("many", many::run),
+        ("users", users::run),
+        ("age", age::run),
+    ];
+    for (name, run) in parts {
+        if arguments.is_empty() || arguments.iter().any(|argument| argument == name) {
+            run();
+        }
+    }
+}
