@@ -165,6 +165,12 @@ impl Posterior {
         (total.min(MAX_CONCENTRATION) / count).max(1.0)
     }
 
+    /// Whether the limit on plays has been reached.
+    #[inline]
+    pub(crate) fn is_full(&self) -> bool {
+        self.plays == MAX_PLAYS
+    }
+
     /// Checks that `more` plays would stay within the limit.
     #[inline]
     pub(crate) fn check_room(&self, more: u128) -> Result<(), Error> {

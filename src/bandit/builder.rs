@@ -146,9 +146,11 @@ impl<A: Clone + Eq + Hash> Builder<A> {
         let posteriors = vec![prior.into(); arms.len()];
         let mut agent = Agent::new(posteriors, prior, self.policy, self.seed);
         if self.detect_changes {
-            agent.changes = Some(Box::new(Changes::new(arms.len())));
+            agent.options_mut().changes = Some(Changes::new(arms.len()));
         }
-        agent.scale = self.scale;
+        if self.scale.is_some() {
+            agent.options_mut().scale = self.scale;
+        }
         if let Some(plays) = self.half_life {
             agent.set_fade(Fade::new(plays, arms.len())?);
         }

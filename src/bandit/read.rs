@@ -31,7 +31,7 @@ impl<A: Clone + Eq + Hash> Bandit<A> {
     /// The scale as it is now, if the bandit was built with one. Its posteriors are about rewards on
     /// this scale.
     pub fn scale(&self) -> Option<RewardScale> {
-        self.agent.scale
+        self.agent.options().scale
     }
 
     /// How many arms there are: always at least one.
@@ -64,7 +64,7 @@ impl<A: Clone + Eq + Hash> Bandit<A> {
     /// Which arm is winning, how sure that is, and what stopping now would cost.
     pub fn report(&self) -> Report<A> {
         let mut report = Report::new(self.arms().cloned(), &self.agent.posteriors, self.scale());
-        let Some(changes) = &self.agent.changes else {
+        let Some(changes) = &self.agent.options().changes else {
             return report;
         };
         let units = self.scale().unwrap_or(RewardScale::UNIT);

@@ -2,7 +2,7 @@
 
 use std::hash::Hash;
 
-use indexmap::{Equivalent, IndexSet};
+use indexmap::IndexSet;
 
 use super::arm_ref::{ArmRef, Lookup};
 use super::label::label;
@@ -100,19 +100,22 @@ impl<A: Clone + Eq + Hash> ArmTable<A> {
 
     #[inline]
     pub fn find<R: ArmRef<A>>(&self, arm: &R) -> Option<usize> {
-        let lookup = Lookup::<A, R>(arm.key());
         match self.get(self.last) {
-            Some(last) if lookup.equivalent(last) => Some(self.last),
-            _ => self.arms.get_index_of(&lookup),
+            Some(last) if R::key_of(last) == arm.key() => Some(self.last),
+            _ => self.search(arm),
         }
+    }
+
+    /// Out of line, so that the usual update saves no registers for it.
+    #[inline(never)]
+    fn search<R: ArmRef<A>>(&self, arm: &R) -> Option<usize> {
+        self.arms.get_index_of(&Lookup::<A, R>(arm.key()))
     }
 
     /// The position of an arm that must be there.
     #[inline]
     pub fn position(&self, arm: &impl ArmRef<A>) -> Result<usize, Error> {
-        self.find(arm).ok_or_else(|| Error::UnknownArm {
-            arm: label(arm.key()),
-        })
+        self.find(arm).ok_or_else(|| unknown(arm.key()))
     }
 
     /// The positions of these arms: increasing, distinct, and at least one.
@@ -141,4 +144,10 @@ impl<A: Clone + Eq + Hash> ArmTable<A> {
         self.last = position;
         self.get(position).expect("an arm was chosen").clone()
     }
+}
+
+#[cold]
+#[inline(never)]
+fn unknown<K: Hash + ?Sized>(arm: &K) -> Error {
+    Error::UnknownArm { arm: label(arm) }
 }

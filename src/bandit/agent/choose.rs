@@ -19,7 +19,10 @@ impl Agent {
     /// Starts a play of one of the `eligible` arms, or of any if that is `None`.
     #[inline(always)]
     pub fn select(&mut self, eligible: Option<&[usize]>) -> usize {
-        if self.changes.is_some()
+        if self
+            .options
+            .as_ref()
+            .is_some_and(|options| options.changes.is_some())
             && let Some(arm) = self.probe(eligible)
         {
             self.in_flight.start(arm);
@@ -100,7 +103,7 @@ impl Agent {
                 .view(&self.posteriors, &self.in_flight, eligible);
             return Some(arms.random(&mut self.rng));
         }
-        let probes = &mut self.changes.as_mut()?.probes;
+        let probes = &mut self.options.as_mut()?.changes.as_mut()?.probes;
         probes.made(arm, self.in_flight.time());
         Some(arm)
     }
@@ -108,7 +111,7 @@ impl Agent {
     #[inline]
     fn due_probe(&self, eligible: Option<&[usize]>) -> Option<usize> {
         let is_eligible = |arm| eligible.is_none_or(|list| list.binary_search(&arm).is_ok());
-        let probes = &self.changes.as_ref()?.probes;
+        let probes = &self.options().changes.as_ref()?.probes;
         probes.due(self.in_flight.time(), is_eligible)
     }
 }

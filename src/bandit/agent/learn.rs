@@ -12,11 +12,29 @@ impl Agent {
     /// Learns one result, in the user's units.
     #[inline(always)]
     pub fn update(&mut self, arm: usize, value: f64) -> Result<(), Error> {
+        let is_plain = self.options.is_none() && (0.0..=1.0).contains(&value);
+        if !is_plain || self.posteriors[arm].is_full() {
+            return self.update_in_general(arm, value);
+        }
+        self.in_flight.finish(arm);
+        let (posterior, sums) = (&mut self.posteriors[arm], Sums::of(value));
+        posterior.add(sums, 1);
+        self.notifier.updated(arm, sums, posterior);
+        Ok(())
+    }
+
+    /// [`update`](Self::update) with options or an error, kept out of line so that the rest is short.
+    #[inline(never)]
+    fn update_in_general(&mut self, arm: usize, value: f64) -> Result<(), Error> {
         self.posteriors[arm].check_room(1)?;
-        let reward = match self.scale {
+        let reward = match self.options().scale {
             None if (0.0..=1.0).contains(&value) => value,
             None => return Err(Error::InvalidReward { value }),
-            Some(scale) => self.reward_for(scale, value)?,
+            Some(scale) => {
+                let wider = scale.widened_to(value)?;
+                self.widen(scale, wider);
+                wider.position(value)
+            }
         };
         self.in_flight.finish(arm);
         self.learn(arm, Sums::of(reward), 1);
@@ -25,7 +43,7 @@ impl Agent {
 
     /// Ends a play with the worst reward. An arm at its limit of plays only ends it.
     pub fn fail(&mut self, arm: usize) {
-        let worst = self.scale.map_or(0.0, |scale| scale.worst());
+        let worst = self.options().scale.map_or(0.0, |scale| scale.worst());
         if self.update(arm, worst).is_err() {
             self.cancel(arm);
         }
@@ -44,13 +62,14 @@ impl Agent {
     pub fn record(&mut self, arm: usize, successes: u64, failures: u64) -> Result<(), Error> {
         self.posteriors[arm].check_room(u128::from(successes) + u128::from(failures))?;
         let mut sums = Sums::yes_no(successes as f64, failures as f64);
-        if let Some(mut scale) = self.scale {
+        if let Some(old) = self.options().scale {
+            let mut scale = old;
             let amounts = [(1.0, sums.successes), (0.0, sums.failures)];
             let present = amounts.into_iter().filter(|&(_, count)| count > 0.0);
             for (amount, _) in present.clone() {
                 scale = scale.widened_to(amount)?;
             }
-            self.set_scale(scale);
+            self.widen(old, scale);
             sums = Sums::default();
             present.for_each(|(amount, count)| sums += Sums::of(scale.position(amount)) * count);
         }
@@ -66,12 +85,12 @@ impl Agent {
         moments: Moments,
     ) -> Result<(), Error> {
         self.posteriors[arm].check_room(plays.into())?;
-        let sums = match self.scale {
+        let sums = match self.options().scale {
             None => moments.unit_sums()?,
             Some(scale) => {
-                let scale = moments.widen(scale)?;
-                self.set_scale(scale);
-                moments.sums_on(&scale)
+                let wider = moments.widen(scale)?;
+                self.widen(scale, wider);
+                moments.sums_on(&wider)
             }
         };
         self.learn_in_bulk(arm, sums, plays);
@@ -83,62 +102,36 @@ impl Agent {
         self.learn(arm, sums, plays);
     }
 
+    /// Adds results that have been checked, and that the account of plays in flight has seen.
     #[inline(always)]
     fn learn(&mut self, arm: usize, sums: Sums, plays: u64) {
-        if self.fade.is_some() | self.changes.is_some() | self.prior_learning.is_some() {
-            return self.learn_with_options(arm, sums, plays);
+        let (posteriors, notifier) = (&mut self.posteriors, &mut self.notifier);
+        let (mut options, now) = (self.options.as_deref_mut(), self.in_flight.time());
+        if let Some(fade) = options.as_mut().and_then(|options| options.fade.as_mut()) {
+            fade.before_result(arm, now, posteriors, notifier);
         }
-        self.add(arm, sums, plays);
-    }
+        posteriors[arm].add(sums, plays);
+        notifier.updated(arm, sums, &posteriors[arm]);
 
-    #[inline(always)]
-    fn add(&mut self, arm: usize, sums: Sums, plays: u64) {
-        let posterior = &mut self.posteriors[arm];
-        posterior.add(sums, plays);
-        self.notifier.updated(arm, sums, posterior);
-    }
-
-    #[inline(never)]
-    fn learn_with_options(&mut self, arm: usize, sums: Sums, plays: u64) {
-        let now = self.in_flight.time();
-        if let Some(fade) = &mut self.fade {
-            fade.before_result(arm, now, &mut self.posteriors, &mut self.notifier);
-        }
-        self.add(arm, sums, plays);
-        let in_flight = self.in_flight.counts()[arm];
-        if let Some(changes) = &mut self.changes
-            && let Some(since) = changes.observe(arm, (sums, plays), in_flight, now)
+        let Some(options) = options else { return };
+        if let Some(changes) = &mut options.changes
+            && let Some(since) = changes.observe(arm, (sums, plays), &self.in_flight)
         {
-            self.forget_all_but(arm, since);
+            // A half-life may have forgotten more already.
+            if since.count() < posteriors[arm].sums.count() {
+                posteriors[arm].sums = since;
+            }
+            self.in_flight.totals.changes_detected += 1;
+            notifier.revised(&[arm], posteriors);
         }
-        if let Some(learning) = &mut self.prior_learning {
-            let (prior, notifier) = (&mut self.prior, &mut self.notifier);
-            learning.after_results(arm, (sums, plays), prior, &mut self.posteriors, notifier);
+        if let Some(learning) = &mut options.prior_learning {
+            learning.after_results(arm, (sums, plays), &mut self.prior, posteriors, notifier);
         }
-    }
-
-    /// Leaves an arm only its results `since` a change.
-    #[cold]
-    fn forget_all_but(&mut self, arm: usize, since: Sums) {
-        let evidence = &mut self.posteriors[arm].sums;
-        // A half-life may have forgotten more already.
-        if since.count() < evidence.count() {
-            *evidence = since;
-        }
-        self.in_flight.totals.changes_detected += 1;
-        self.notifier.revised(&[arm], &self.posteriors);
-    }
-
-    #[inline(never)]
-    fn reward_for(&mut self, scale: RewardScale, amount: f64) -> Result<f64, Error> {
-        let scale = scale.widened_to(amount)?;
-        self.set_scale(scale);
-        Ok(scale.position(amount))
     }
 
     #[inline]
-    fn set_scale(&mut self, wider: RewardScale) {
-        if let Some(old) = self.scale.replace(wider).filter(|&old| old != wider) {
+    fn widen(&mut self, old: RewardScale, wider: RewardScale) {
+        if old != wider {
             self.convert(&old, &wider);
         }
     }
@@ -159,14 +152,9 @@ impl Agent {
             posterior.prior = convert_prior(posterior.prior);
             posterior.sums = old.convert(posterior.sums, wider);
         }
-        if let Some(changes) = &mut self.changes {
-            changes.convert(|sums| old.convert(sums, wider));
-        }
-        if let Some(learning) = &mut self.prior_learning {
-            for sums in learning.unfaded.iter_mut().flatten() {
-                *sums = old.convert(*sums, wider);
-            }
-        }
+        let options = self.options_mut();
+        options.convert(|sums| old.convert(sums, wider));
+        options.scale = Some(*wider);
         self.notifier.changed(Change::Faded, &self.posteriors);
     }
 }

@@ -7,21 +7,21 @@ mod choose;
 mod fade;
 mod learn;
 mod notifier;
+mod options;
 mod pass;
 mod prior_learning;
 
 use std::num::NonZeroU64;
 
-use self::changes::Changes;
 pub(super) use self::fade::Fade;
-pub(super) use self::notifier::Notifier;
+use self::notifier::Notifier;
+use self::options::Options;
 use self::prior_learning::{MOST_ARMS_WITHOUT, PriorLearning};
 use super::in_flight::InFlight;
 use crate::policy::{Arms, Change, Policy};
 use crate::posterior::Posterior;
 use crate::prior::Prior;
 use crate::rng::{Generator, generator};
-use crate::scale::RewardScale;
 
 pub(super) struct Agent {
     pub posteriors: Vec<Posterior>,
@@ -30,13 +30,10 @@ pub(super) struct Agent {
     pub rng: Generator,
     /// The prior of an arm that is added without one.
     pub prior: Prior,
-    pub scale: Option<RewardScale>,
-    pub fade: Option<Box<Fade>>,
-    pub changes: Option<Box<Changes>>,
     /// Whether the prior is learned once there are enough arms.
     pub learns_prior: bool,
-    /// Made only when it is needed, so that a small bandit stays small.
-    pub prior_learning: Option<Box<PriorLearning>>,
+    /// `None` until one is in use, so that a plain bandit stays small and a round checks one thing.
+    options: Option<Box<Options>>,
 }
 
 impl Agent {
@@ -53,17 +50,23 @@ impl Agent {
             posteriors,
             rng: generator(seed),
             prior,
-            scale: None,
-            fade: None,
-            changes: None,
             learns_prior: false,
-            prior_learning: None,
+            options: None,
         }
+    }
+
+    #[inline]
+    pub fn options(&self) -> &Options {
+        self.options.as_deref().unwrap_or(Options::NONE)
+    }
+
+    pub fn options_mut(&mut self) -> &mut Options {
+        self.options.get_or_insert_default()
     }
 
     pub fn set_fade(&mut self, fade: Fade) {
         self.in_flight.totals.half_life = NonZeroU64::new(fade.half_life);
-        self.fade = Some(Box::new(fade));
+        self.options_mut().fade = Some(fade);
     }
 
     /// Has the prior learned whenever there are enough arms. A half-life must be set first.
@@ -75,8 +78,9 @@ impl Agent {
     }
 
     pub fn prior_learning(&mut self) -> &mut PriorLearning {
-        let start = || Box::new(PriorLearning::new(&self.posteriors, self.fade.is_some()));
-        self.prior_learning.get_or_insert_with(start)
+        let options = self.options.get_or_insert_default();
+        let start = || PriorLearning::new(&self.posteriors, options.fade.is_some());
+        options.prior_learning.get_or_insert_with(start)
     }
 
     /// The arms as the policy sees them.
@@ -89,14 +93,8 @@ impl Agent {
     pub fn add_arm(&mut self, own_prior: Option<Prior>) {
         self.posteriors.push(own_prior.unwrap_or(self.prior).into());
         self.in_flight.add_arm();
-        if let Some(fade) = &mut self.fade {
-            fade.add_arm();
-        }
-        if let Some(changes) = &mut self.changes {
-            changes.add_arm();
-        }
-        if let Some(learning) = &mut self.prior_learning {
-            learning.add_arm(self.posteriors.len());
+        if let Some(options) = &mut self.options {
+            options.add_arm();
         }
         if self.learns_prior {
             self.learn_prior();
@@ -112,14 +110,8 @@ impl Agent {
     pub fn remove_arm(&mut self, arm: usize) -> Posterior {
         let posterior = self.posteriors.swap_remove(arm);
         self.in_flight.remove_arm(arm, posterior.plays());
-        if let Some(fade) = &mut self.fade {
-            fade.remove_arm(arm);
-        }
-        if let Some(changes) = &mut self.changes {
-            changes.remove_arm(arm);
-        }
-        if let Some(learning) = &mut self.prior_learning {
-            learning.remove_arm(arm, self.posteriors.len());
+        if let Some(options) = &mut self.options {
+            options.remove_arm(arm, self.posteriors.len());
         }
         self.notifier
             .changed(Change::Removed(arm), &self.posteriors);

@@ -83,7 +83,7 @@ fn read_agent<A>(
             agent.in_flight.set_added_at(position, added_at);
         }
         if let Some((worst, best)) = saved.scale {
-            agent.scale = Some(RewardScale::new(worst, best)?);
+            agent.options_mut().scale = Some(RewardScale::new(worst, best)?);
         }
         if let Some(fade) = saved.fade {
             agent.set_fade(read_fade(fade, &saved.arms)?);
@@ -142,7 +142,7 @@ fn read_prior_learning(saved: &PriorLearningV2, agent: &mut Agent) -> Result<(),
     }
     let arms = agent.posteriors.len();
     let mut unfaded = None;
-    if agent.fade.is_some() {
+    if agent.options().fade.is_some() {
         one_for_each_arm("the number of unfaded sums", saved.unfaded.len(), arms)?;
         let read = |(&sums, arm): (_, &Posterior)| read_sums(sums, arm.plays());
         let pairs = saved.unfaded.iter().zip(&agent.posteriors);
@@ -170,7 +170,7 @@ fn read_changes(saved: &ChangesV2, agent: &mut Agent) -> Result<(), Error> {
     }
     let detected = at_most("the number of changes", saved.detected, MAX_TIME)?;
     agent.in_flight.totals.changes_detected = detected;
-    agent.changes = Some(Box::new(changes));
+    agent.options_mut().changes = Some(changes);
     Ok(())
 }
 

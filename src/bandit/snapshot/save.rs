@@ -7,8 +7,8 @@ use crate::bandit::state::Bandit;
 use crate::policy::Memory;
 
 pub(super) fn save<A: Clone>(bandit: &Bandit<A>) -> V2<A> {
-    let agent = &bandit.agent;
-    let (policy, fade) = (&agent.notifier.policy, agent.fade.as_deref());
+    let (agent, options) = (&bandit.agent, bandit.agent.options());
+    let (policy, fade) = (&agent.notifier.policy, options.fade.as_ref());
     let arms = bandit.into_iter().enumerate();
     let arms = arms.map(|(position, (arm, &posterior))| ArmV2 {
         arm: arm.clone(),
@@ -29,20 +29,20 @@ pub(super) fn save<A: Clone>(bandit: &Bandit<A>) -> V2<A> {
         },
         time: agent.in_flight.time(),
         prior: (agent.prior.alpha(), agent.prior.beta()),
-        scale: agent.scale.map(|scale| (scale.worst(), scale.best())),
+        scale: options.scale.map(|scale| (scale.worst(), scale.best())),
         fade: fade.map(|fade| FadeV2 {
             half_life: fade.half_life,
             stepped_at: fade.stepped_at,
         }),
         prior_learning: agent.learns_prior.then(|| save_prior_learning(agent)),
-        changes: (agent.changes.as_ref())
+        changes: (options.changes.as_ref())
             .map(|changes| save_changes(changes, agent.in_flight.totals.changes_detected)),
         arms: arms.collect(),
     }
 }
 
 fn save_prior_learning(agent: &Agent) -> PriorLearningV2 {
-    let Some(learning) = &agent.prior_learning else {
+    let Some(learning) = &agent.options().prior_learning else {
         return PriorLearningV2::default();
     };
     PriorLearningV2 {

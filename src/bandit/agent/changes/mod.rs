@@ -6,6 +6,7 @@ mod probes;
 #[cfg(feature = "serde")]
 pub(in crate::bandit) use self::{detector::Checkpoint, probes::Fall};
 pub(in crate::bandit) use self::{detector::Detector, probes::Probes};
+use crate::bandit::in_flight::InFlight;
 use crate::sums::Sums;
 
 #[derive(Clone, Debug)]
@@ -23,18 +24,17 @@ impl Changes {
         }
     }
 
-    /// Takes in `plays` results of `arm`, which then has `in_flight` plays. If they show a change, it
-    /// returns the sums of the results since that.
+    /// Takes in `plays` results of `arm`. If they show a change, it returns the sums of the results
+    /// since that.
     #[inline]
     pub(super) fn observe(
         &mut self,
         arm: usize,
         (sums, plays): (Sums, u64),
-        in_flight: u64,
-        now: u64,
+        in_flight: &InFlight,
     ) -> Option<Sums> {
-        let detector = &mut self.detectors[arm];
-        let changed = detector.observe(sums, plays, in_flight);
+        let (detector, now) = (&mut self.detectors[arm], in_flight.time());
+        let changed = detector.observe(sums, plays, in_flight.counts()[arm]);
         if changed && detector.now.sums.mean() < detector.mean_before {
             self.probes.fell(arm, detector.mean_before, now);
         } else if plays > 0 {

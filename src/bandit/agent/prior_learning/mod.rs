@@ -79,10 +79,9 @@ impl PriorLearning {
         }
     }
 
-    /// Makes room for the last of the `arms`, which has just been added.
-    pub(super) fn add_arm(&mut self, arms: usize) {
+    pub(super) fn add_arm(&mut self) {
         if let Some(unfaded) = &mut self.unfaded {
-            unfaded.resize(arms, Sums::default());
+            unfaded.push(Sums::default());
         }
     }
 
