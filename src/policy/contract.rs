@@ -34,7 +34,7 @@ use crate::rng::Generator;
 ///
 /// To build on another policy, use a [`Wrapper`](super::Wrapper), which passes every call on to it.
 /// A built-in policy also works inside a type of your own that passes on only `select`, but it then
-/// looks at every arm each time.
+/// looks at every arm each time. The calls that you do pass on must keep their order.
 #[expect(unused_variables, reason = "the names document the defaults")]
 pub trait Policy: Send + Sync {
     /// The position of an eligible arm. There is always at least one.

@@ -15,8 +15,8 @@ pub(super) struct Cache {
     pub ranked: Option<Box<Sharded>>,
 }
 
-/// The way to choose one arm: the quickest on average while one sampler can hold all the arms, and
-/// beyond that the one that has no slow calls.
+/// The way to choose one arm. Up to `MAX_ARMS`, one sampler is fastest on average. Beyond that,
+/// shards keep each rebuild short.
 #[derive(Clone, Debug)]
 #[expect(
     clippy::large_enum_variant,

@@ -57,9 +57,9 @@ impl Envelope<'_> {
         if level * (1.0 + least * (1.0 + 0.5 * least)) >= self.density {
             return false;
         }
-        // Integrating exp(d) twice gives a factor of at most 1 + d/2 while d ≤ 1. Moving away from
-        // a rate of 1/2, pq only falls, so that bound holds at any distance. And exp(−g) is at
-        // least its series up to g³.
+        // Integrating exp(d) twice bounds the gap from above by the factor 2(eᵈ − 1 − d) / d²,
+        // which is at most 1 + d/2 while d ≤ 1. Moving away from a rate of 1/2, pq only falls, so
+        // there the bound holds at any distance. Last, exp(−g) ≥ 1 − g + g²/2 − g³/6.
         let most = quadratic * (1.0 + 0.5 * distance);
         let bounded = distance <= 1.0 || offset * at.logit >= 0.0;
         if bounded && level < self.density * (1.0 - most * (1.0 - most * (0.5 - most / 6.0))) {
@@ -116,10 +116,10 @@ impl Separation {
 
     /// Whether `exponential` is certainly at least −ln(1 − mass).
     ///
-    /// That is under 1.151 × mass for a mass below 1/4, and w² exp(−w) / √(4πw) peaks at 0.1157,
-    /// so it is under 1 / (7.5 w²).
+    /// For a mass below 1/4, that is under −ln(3/4) / (1/4) = 1.151 times the mass. And w² times
+    /// the bound on the mass peaks at w = 3/2, where it is 0.1157. So it is under 1 / (7.5 w²).
     #[inline(always)]
-    pub fn rules_out(&self, exponential: f64) -> bool {
+    pub fn rules_out_proposal(&self, exponential: f64) -> bool {
         7.5 * exponential * self.numerator.powi(2) > self.denominator.powi(2)
     }
 }

@@ -8,7 +8,7 @@
 //! choice has exactly the probabilities of one draw for each arm, wherever the threshold is.
 //!
 //! An arm's *shapes* are the α and β of its posterior, and its *position* is its place in the
-//! bandit's list. Rates are handled as log-odds throughout, and so are densities.
+//! bandit's list. Thresholds and densities are in log-odds, and draws are compared as odds.
 //!
 //! Read the files in this order:
 //!
@@ -53,8 +53,8 @@ use crate::rng::Generator;
 ///
 /// It draws a rate from each arm's posterior and plays the highest. Draws that cannot change the
 /// outcome are never made, so the cost barely grows with the number of arms, and the choice is
-/// still exact. Under a filter it draws once for each eligible arm, and so it does for all arms
-/// inside a wrapper that keeps some changes from it.
+/// still exact. It draws every eligible arm if there is a filter, or if it is inside a policy
+/// that has not passed on every change.
 ///
 /// Its [`probabilities`](Policy::probabilities) come from quadrature, and are within 1e-6.
 ///

@@ -93,7 +93,8 @@ pub(super) const fn width_for(probability: f64) -> f64 {
 /// How many slots the arms' total width is cut into.
 ///
 /// Rounding up wastes as much as a slot for each arm, so four slots an arm waste at most a quarter
-/// of the hits. Lines that fit the processor's cache anyway get more.
+/// of the hits. A small line fits the processor's cache anyway, so it gets up to 32 slots an
+/// arm, and at most 16,384 more in all.
 fn resolution(arms: usize) -> usize {
     4 * arms + (arms * arms).min(28 * arms).min(16_384)
 }

@@ -74,7 +74,9 @@ impl Ranking {
 
     /// The positions of the arms kept, best first.
     pub fn arms(&mut self) -> Vec<usize> {
-        self.cutoff();
+        if self.candidates.len() > self.count {
+            self.cut();
+        }
         self.candidates.sort_unstable_by(best_first);
         self.candidates.iter().map(|draw| draw.arm).collect()
     }

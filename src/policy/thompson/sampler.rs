@@ -16,7 +16,7 @@ use crate::math::{Beta, Odds, Point};
 /// The most arms in one sampler, which numbers them in 16 bits.
 pub(super) const MAX_ARMS: usize = 1 << 15;
 /// An arm with more envelope mass than this is cheaper to draw directly, as a hit costs about as
-/// much as two draws.
+/// much as two draws. Exactness also needs it to be within the range of [`width_for`].
 pub(super) const MAX_THINNED_MASS: f64 = 0.35;
 /// A density below this may have lost digits to underflow, so no later one is derived from it.
 const UNDERFLOW: f64 = 1e-200;
@@ -39,6 +39,15 @@ pub(super) struct ArmState {
     pub slots: u32,
     /// Where the arm is in the list of direct arms, if it is one.
     pub direct: Option<u16>,
+}
+
+impl ArmState {
+    /// Whether the hit probability is above the envelope's mass, density / decay. Multiplying out
+    /// saves a division, and gives `false` when the decay is not positive, as it must.
+    #[inline(always)]
+    fn is_covered(&self, shapes: Beta, threshold: &Point) -> bool {
+        self.density < self.hit_probability * shapes.decay(threshold)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -111,10 +120,11 @@ impl Sampler {
     pub fn update(&mut self, arm: usize, old: Beta, new: Beta) -> bool {
         let (at, state) = (&self.threshold, &mut self.states[arm]);
         if state.direct.is_some() {
-            // This asks for less mass than the limit, so an arm does not keep changing sides.
+            // A direct arm is thinned again only below a mass of 1/4, which is well under the
+            // limit, so that it does not flip back and forth.
             let may_be_thinned = Separation::below(new, at).is_some();
             if may_be_thinned {
-                self.insert(arm, new);
+                self.set_shapes(arm, new);
             }
             return may_be_thinned;
         }
@@ -124,29 +134,28 @@ impl Sampler {
             if old == new {
                 return false;
             }
-            self.insert(arm, new);
+            self.set_shapes(arm, new);
             return true;
         }
         // Bayes' rule for one success or failure: the density is multiplied by the chance of that
         // result at the threshold's rate, and divided by its chance at the old mean.
         state.density *=
             old.total() * (won * at.p + lost * at.q) / (won * old.alpha + lost * old.beta);
-        if state.density >= state.hit_probability * new.decay(at) {
+        if !state.is_covered(new, at) {
             self.classify(arm, new);
         }
         false
     }
 
-    /// Puts an arm with these shapes at a position, which is in use or is the first unused one.
+    /// Gives a position these shapes. It is in use, or is the first unused one.
     #[inline(never)]
-    pub fn insert(&mut self, arm: usize, shapes: Beta) {
+    pub fn set_shapes(&mut self, arm: usize, shapes: Beta) {
         if arm == self.states.len() {
             self.states.push(ArmState::default());
         }
         self.evaluate(arm, shapes);
         let state = &self.states[arm];
-        let covered = state.density < state.hit_probability * shapes.decay(&self.threshold);
-        if state.direct.is_some() || !covered {
+        if state.direct.is_some() || !state.is_covered(shapes, &self.threshold) {
             self.classify(arm, shapes);
         }
     }

@@ -11,7 +11,8 @@ use super::threshold;
 use crate::math::{Beta, Odds, PreparedBeta, Variates};
 use crate::rng::Generator;
 
-/// The fewest and the most plain selections between two attempts to build a sampler that pays.
+/// The plain selections between two attempts to build a sampler double after each that does not
+/// pay, from twice the first of these up to the second.
 const MIN_BACKOFF: u16 = REBUILD_COST as u16;
 const MAX_BACKOFF: u16 = 2_048;
 /// The part of a rebuild that does not grow with the arms, as a number of arms.
@@ -94,7 +95,7 @@ impl Scheduler {
     /// Takes in a new arm, in the last position.
     pub fn push(&mut self, shapes: Beta) {
         if self.active {
-            self.sampler.insert(self.prepared.len(), shapes);
+            self.sampler.set_shapes(self.prepared.len(), shapes);
         }
         self.prepared.push(shapes.prepared());
     }
@@ -109,7 +110,7 @@ impl Scheduler {
         if self.active {
             self.sampler.vacate(arms.len());
             if let Some(&moved) = arms.get(arm) {
-                self.sampler.insert(arm, moved);
+                self.sampler.set_shapes(arm, moved);
             }
         }
     }
@@ -128,7 +129,7 @@ impl Scheduler {
         }
     }
 
-    /// A selection in which no arm is alone in the lead.
+    /// A selection that the shortcut for a lone direct arm did not settle.
     #[inline(never)]
     fn compare(&mut self, arms: &[Beta], first_point: f64, rng: &mut Generator) -> usize {
         self.prepare_stale(arms);

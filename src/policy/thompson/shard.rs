@@ -1,7 +1,7 @@
 //! One run of neighbouring arms, with a sampler and a threshold of its own. `sharded.rs` says how
 //! shards work together. The `arms` passed here are the shard's own.
 //!
-//! A shard bounds all its proposals with one variate, by making its hits in order of reach. Each
+//! A shard bounds all its proposals with one variate, by making its hits in a special order. Each
 //! hit's proposal uses an exponential variate E, so its *mark* exp(−E) is uniform from 0 to 1. On a
 //! line of length L, the marks of the hits then form a Poisson process of rate L, and the hits'
 //! places are uniform and independent of them. So the marks can be drawn first, from the smallest
@@ -111,7 +111,8 @@ impl Shard {
             mark += variates.exponential(rng) / length;
         }
         // An arm that is hit twice still has only one draw. The hit that counts is the first along
-        // the line. The first in the list would not do, as that is the one that reaches furthest.
+        // the line: places are independent of marks, so its mark is still uniform. The first in the
+        // list would not do, as that one has the smallest mark.
         self.hits
             .sort_unstable_by_key(|hit| (hit.arm, hit.point.to_bits()));
         self.hits.dedup_by_key(|hit| hit.arm);
@@ -138,6 +139,7 @@ impl Shard {
     ///
     /// It is called only if the cutoff is no higher than the threshold. The cutoff never falls, so
     /// every hit was tested, and `hits` has exactly the thinned arms that drew above the threshold.
+    /// If `test_hits` was skipped, then ceiling ≤ cutoff ≤ threshold, and so there was no hit.
     #[cold]
     pub fn fall_back(&mut self, arms: &[Beta], ranking: &mut Ranking, rng: &mut Generator) {
         let mut accepted = self.hits.iter().map(|hit| hit.arm).peekable();
@@ -160,7 +162,7 @@ impl Shard {
         self.upkeep.mass -= old.map_or(0.0, |old| self.mass_of(arm, old));
         match (old, new) {
             (Some(old), Some(new)) => _ = self.sampler.update(arm, old, new),
-            (None, Some(new)) => self.sampler.insert(arm, new),
+            (None, Some(new)) => self.sampler.set_shapes(arm, new),
             (_, None) => self.sampler.vacate(arm),
         }
         new.inspect(|&new| self.include(arm, new));
@@ -189,17 +191,20 @@ impl Shard {
     ) {
         let (target, headroom) = self.upkeep.plan(quota, most, arms.len());
         // Rounding up to whole slots, and the envelopes' slack, make about 1.5 hits for each draw.
+        // The ceiling costs about one more draw.
         let expected_work = 1.5 * HIT_COST * target + 1.0;
         if expected_work >= arms.len() as f64 {
             self.active = false;
             return self.upkeep.start_without_sampler(arms.len());
         }
         // The draw that comes in place `target` is near the threshold, however the arms have moved.
+        // These trial draws are then discarded, so they cannot bias the selection.
         trial.reset(target.ceil() as usize);
         trial.draw(arms.iter().copied().enumerate(), rng);
         let logit = threshold::for_count(arms, target, trial.cutoff().logit());
         self.build(arms, logit, headroom);
-        // If the search ended far too low, the excess counts as waste and brings on another.
+        // Work beyond twice the expected shows that the search ended far too low. It counts as
+        // waste, and so brings on another rebuild.
         let work = self.sampler.work().min(2.0 * expected_work);
         self.upkeep.start(arms.len(), work);
     }
@@ -221,8 +226,8 @@ impl Shard {
         }
     }
 
-    /// About how likely an arm is to draw above the threshold. A direct arm counts as the most that
-    /// a thinned one can have, since its density is not known.
+    /// About how likely an arm is to draw above the threshold. A direct arm's density is not known,
+    /// so it counts as the mass at which an arm becomes direct.
     #[inline]
     fn mass_of(&self, arm: usize, shapes: Beta) -> f64 {
         match self.sampler.states[arm].direct {

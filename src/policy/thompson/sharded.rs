@@ -13,7 +13,7 @@
 //! 3. A shard's draws that are still hidden are at or below its threshold, so it falls back only if
 //!    the cutoff is no higher.
 //!
-//! # Why no call is slow
+//! # Why a slow call is rare
 //!
 //! After the first, a selection rebuilds at most one shard. And every shard, however poor its arms,
 //! keeps its threshold low enough to expect a *quota* of draws above it. For m shards to fall back
@@ -21,6 +21,10 @@
 //! own. With a quota of 0.6 that has a probability of about exp(−0.6 m), so a fallback of 30
 //! shards, half a million arms, comes about once in 10⁸ selections. This holds even just after the
 //! leader is removed, since the other shards never relied on it.
+//!
+//! Two kinds of call can still visit every arm. A ranking that is longer than any recent one
+//! rebuilds all shards. And if the arms of all shards fall at once, as when history is imported for
+//! each, the shards are short of their quotas and fall back until they have been rebuilt in turn.
 
 use super::ranking::Ranking;
 use super::shard::Shard;
@@ -32,8 +36,8 @@ use crate::rng::Generator;
 pub(super) const SHARD_BITS: u32 = 14;
 /// The least quota of a full shard, when one arm is chosen.
 const MIN_QUOTA: f64 = 0.6;
-/// This many depleted shards are left alone. A new prior empties one shard after another, and
-/// rebuilding each while it is still falling would be wasted.
+/// This many depleted shards are left alone. A bandit hands a learned prior to its arms in order of
+/// position, which depletes one shard after another, and a rebuild in the middle would be wasted.
 const MAX_DEPLETED: usize = 3;
 
 #[derive(Clone, Debug)]
@@ -61,7 +65,8 @@ impl Sharded {
         let shards: Vec<_> = (0..arms).step_by(1 << bits).map(shard).collect();
         Self {
             ceilings: Vec::with_capacity(shards.len()),
-            // A rebuild ranks up to about one draw for each shard.
+            // Room enough that a rebuild, which ranks about one draw for each shard and a few dozen
+            // at the least, does not allocate.
             ranking: Ranking::new(32 + shards.len()),
             shards,
             bits,
@@ -120,8 +125,8 @@ impl Sharded {
             (self.count, self.unbuilt, self.due) = (count.max(grown), false, None);
             (0..self.shards.len()).for_each(|shard| self.rebuild(shard, arms, rng));
         } else if let Some(shard) = self.due.take() {
-            // Once in each turn of the first shard, a long ranking that is no longer asked for
-            // is forgotten.
+            // Whenever the first shard is rebuilt, the count falls to the longest ranking that was
+            // asked for since its last rebuild.
             if shard == 0 {
                 self.count = std::mem::replace(&mut self.recent_count, count);
             }

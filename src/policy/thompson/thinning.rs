@@ -9,7 +9,9 @@
 //! arm is hit by the Poisson process with its hit probability; if so it proposes a point above τ,
 //! and [`Envelope::accepts`] keeps points with exactly the arm's density f. So the arm ends with a
 //! point in dx with probability f(x) dx, and with no point with probability P(draw ≤ τ). "No point"
-//! therefore *is* the event that its draw is at or below τ.
+//! therefore *is* the event that its draw is at or below τ. Of an arm that is hit twice, only the
+//! first hit along the line counts. That choice does not look at the proposals, so the one that
+//! counts still has the envelope's shape.
 //!
 //! **Stage 2**, the fallback, is needed only if no draw was above τ. Each thinned arm is then drawn
 //! conditioned on being at or below τ, and the direct arms keep the values that they have. Drawing
@@ -69,7 +71,7 @@ impl Sampler {
             _ => return None,
         };
         Some(
-            if Separation::above(arms[arm], &self.threshold)?.rules_out(overshoot) {
+            if Separation::above(arms[arm], &self.threshold)?.rules_out_proposal(overshoot) {
                 Found::Winner(arm)
             } else {
                 self.test_lone_arm(arm, arms[arm], overshoot, rng)

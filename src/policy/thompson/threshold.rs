@@ -10,7 +10,7 @@ use crate::math::{Beta, Bracket, Point};
 
 /// Each pass visits every arm, so a search that has not converged stops after this many.
 const MAX_PASSES: u32 = 6;
-/// No draw has log-odds beyond these.
+/// No draw has log-odds beyond these: at the least shape, 0.01, that has a chance of exp(−100).
 const LOGITS: (f64, f64) = (-1e4, 1e4);
 /// How far a search may end from its target, in standard deviations of a Poisson count with that
 /// mean. The cost is flat near its minimum, so a closer fit would not repay another pass.
@@ -24,10 +24,10 @@ const MAX_LOG_MARGIN: f64 = 6.0;
 ///
 /// Let H be the cumulative hazard, so that a selection falls back with probability exp(−H). With K
 /// arms it then costs about HIT_COST · hits + K exp(−H). Lowering the threshold raises H at the
-/// rate `hazard`, and the hits at the rate `thinned_hazard`, so the cost is least where
+/// rate `hazard`, and the hits at the rate `trailing_hazard`, so the cost is least where
 ///
 /// ```text
-/// H = ln(K / HIT_COST) + ln(hazard / thinned_hazard)
+/// H = ln(K / HIT_COST) + ln(hazard / trailing_hazard)
 /// ```
 ///
 /// The second term is the margin. It is large when a leader, which is drawn anyway, supplies most
@@ -36,7 +36,7 @@ pub(super) fn for_best(arms: &[Beta], start: f64) -> (f64, f64) {
     // Adding 1 keeps the target positive for two arms.
     let base = (arms.len() as f64 / HIT_COST).ln_1p();
     let (logit, tails) = search(arms, start, |tails| {
-        let margin = (tails.hazard / tails.thinned_hazard).ln();
+        let margin = (tails.hazard / tails.trailing_hazard).ln();
         let target = base + margin.min(MAX_LOG_MARGIN);
         Progress {
             level: tails.cumulative_hazard,
@@ -57,7 +57,7 @@ pub(super) fn for_count(arms: &[Beta], target: f64, start: f64) -> f64 {
         target,
         // A narrow arm adds a whole draw at one step, so one direct arm too many is let pass.
         done: tails.expected > target - tolerance
-            && tails.expected - tails.expected_direct.min(1.0) < target + tolerance,
+            && tails.expected - tails.expected_leaders.min(1.0) < target + tolerance,
     };
     search(arms, start, progress).0
 }
@@ -107,7 +107,7 @@ struct Tails {
     /// The expected number of draws above the threshold.
     expected: f64,
     /// The part of that from arms whose mode is above it.
-    expected_direct: f64,
+    expected_leaders: f64,
     /// How fast `expected` falls as the threshold rises.
     density: f64,
     /// Minus the log of the probability that no draw is above the threshold.
@@ -115,7 +115,7 @@ struct Tails {
     /// How fast that falls.
     hazard: f64,
     /// The part of `hazard` from arms whose mode is below the threshold.
-    thinned_hazard: f64,
+    trailing_hazard: f64,
 }
 
 impl Tails {
@@ -141,12 +141,13 @@ impl Tails {
 
         self.density += count * density;
         if decay > 0.0 {
-            // The tail is the upper one. These stand for −ln(1 − tail) and density / (1 − tail).
+            // The tail is the upper one. For tails up to 1/2, 1 + 2 tail is close to 1 / (1 − tail),
+            // and tail (1 + 0.75 tail) to −ln(1 − tail).
             let hazard = count * density * (1.0 + 2.0 * tail);
             self.expected += count * tail;
             self.cumulative_hazard += count * tail * (1.0 + 0.75 * tail);
             self.hazard += hazard;
-            self.thinned_hazard += hazard;
+            self.trailing_hazard += hazard;
         } else {
             // The tail is the lower one. Where it underflows, its log is about the density's.
             let ln_tail = if tail > 1e-300 {
@@ -155,7 +156,7 @@ impl Tails {
                 ln_relative
             };
             self.expected += count * (1.0 - tail);
-            self.expected_direct += count * (1.0 - tail);
+            self.expected_leaders += count * (1.0 - tail);
             self.cumulative_hazard -= count * ln_tail;
             self.hazard += count * inverse_mills_ratio;
         }

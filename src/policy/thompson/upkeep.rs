@@ -3,7 +3,7 @@
 use super::cost::{Budget, HIT_COST};
 
 /// The waste that brings on a rebuild, in draws for each arm. It is less than a rebuild costs,
-/// because waste that comes from a wave of revisions is sure to go on.
+/// because when a half-life or a learned prior is moving all arms, the waste is sure to go on.
 const WASTE: f64 = 5.0;
 /// A shard is depleted once it has less than this share of the mass that it was built with.
 const DEPLETED: f64 = 0.6;
@@ -87,6 +87,7 @@ impl Upkeep {
         let factor = if self.fallbacks >= MANY_FALLBACKS {
             // Minus the log of the rate of fallbacks grows about in proportion to the draws above
             // the thresholds, and is best near ln(arms / HIT_COST), as in `threshold::for_best`.
+            // The two limits keep the step finite, and at least a quarter.
             let seen = (self.selections as f64 / f64::from(self.fallbacks)).ln();
             ((arms as f64 / HIT_COST).ln() / seen.max(0.5)).max(1.25)
         } else {

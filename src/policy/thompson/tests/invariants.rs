@@ -163,7 +163,7 @@ proptest! {
             }
             if let Some(separation) = Separation::above(shapes, threshold) {
                 prop_assert!(decay < 0.0 && mass < 0.25);
-                prop_assert!(!separation.rules_out(-(-mass).ln_1p()));
+                prop_assert!(!separation.rules_out_proposal(-(-mass).ln_1p()));
             }
         }
     }
