@@ -37,6 +37,8 @@ struct Tally {
     /// The width over the normal interval's, in each log that is rich: it has 2,000 effective plays
     /// or more, and none untried.
     widths: Vec<f64>,
+    /// The rich logs of width over 1.5 in which the normal interval misses the truth.
+    wide_for_cause: usize,
 }
 
 /// Evaluates each new policy on many logs, in which a success earns `worth` on average.
@@ -52,9 +54,12 @@ fn tally(world: World, worth: f64, logs: impl Iterator<Item = Vec<Row>>) -> [Tal
             let ((low, high), truth) = (estimate.interval, worth * world.value(policy));
             let margin = normal_margin(&log, policy, estimate.value);
             tally.covered += u64::from(low <= truth && truth <= high);
-            tally.covered_by_normal += u64::from((estimate.value - truth).abs() <= margin);
+            let normal_covers = (estimate.value - truth).abs() <= margin;
+            tally.covered_by_normal += u64::from(normal_covers);
             if estimate.effective_plays >= 2_000.0 && estimate.untried == 0.0 {
-                tally.widths.push((high - low) / (2.0 * margin));
+                let width = (high - low) / (2.0 * margin);
+                tally.widths.push(width);
+                tally.wide_for_cause += usize::from(width > 1.5 && !normal_covers);
             }
         }
     }
@@ -67,10 +72,12 @@ fn check(logger: &str, runs: u64, tallies: Vec<Tally>) {
     let share = |count: u64| count as f64 / runs as f64;
     let least = 0.95 - 4.0 * (0.95 * 0.05 / runs as f64).sqrt();
     let overall = share(tallies.iter().map(|tally| tally.covered).sum()) / tallies.len() as f64;
+    let wide_for_cause: usize = tallies.iter().map(|tally| tally.wide_for_cause).sum();
     let mut widths = Vec::new();
     for mut tally in tallies {
         let figures = format!(
-            "{logger}, {}: covers {:.3}, and the normal interval {:.3}; median width {:.2?} in {} rich logs",
+            "{logger}, {}: covers {:.3}, and the normal interval {:.3}; \
+             median width {:.2?} in {} rich logs",
             tally.name,
             share(tally.covered),
             share(tally.covered_by_normal),
@@ -84,10 +91,11 @@ fn check(logger: &str, runs: u64, tallies: Vec<Tally>) {
         }
         widths.extend(tally.widths);
     }
-    let narrow = widths.iter().filter(|&&width| width <= 1.5).count() as f64 / widths.len() as f64;
-    let width = median(&mut widths).unwrap();
+    let wide = widths.iter().filter(|&&width| width > 1.5).count();
+    let (rich, width) = (widths.len(), median(&mut widths).unwrap());
     println!(
-        "{logger}: covers {overall:.3}; median width {width:.2}, and at most 1.5 in {narrow:.3}"
+        "{logger}: covers {overall:.3}; median width {width:.2}; over 1.5 in {wide} of {rich} rich \
+         logs, in {wide_for_cause} of which the normal interval misses"
     );
     assert!(overall >= 0.93 && width <= 1.5);
 }
