@@ -79,9 +79,8 @@ fn print_table(rows: &[TableRow], are_rates: bool) {
     let width = rows.iter().map(|row| row.0.width()).fold(0, usize::max);
     let print = |name: &str, [plays, raw, value, interval, effective, untried]: [&str; 6]| {
         let padding = " ".repeat(width - name.width());
-        println!(
-            "{name}{padding} {plays:>9} {raw:>10} {value:>10} {interval:>22} {effective:>16} {untried:>8}"
-        );
+        print!("{name}{padding} {plays:>9} {raw:>10} {value:>10} ");
+        println!("{interval:>22} {effective:>16} {untried:>8}");
     };
     print(
         "arm",

@@ -56,8 +56,8 @@ pub trait Environment {
     /// Called before each run's first play.
     fn start(&mut self, rng: &mut Generator) {}
 
-    /// Plays `arm`, for a reward. By default it is 1 at the arm's rate, and else 0; with a scale, it
-    /// is the rate itself.
+    /// Plays `arm`, for a reward. By default it is 1 at the arm's rate, and else 0; with a scale,
+    /// it is the rate itself.
     fn reward(&mut self, arm: usize, play: u64, rng: &mut Generator) -> f64 {
         let rate = self.rate(arm, play);
         match self.scale() {

@@ -35,7 +35,8 @@ pub(super) fn play(
     environment.start(rng);
     let mut plays = vec![0; arms * checkpoints.len()];
     let mut totals = Vec::with_capacity(checkpoints.len());
-    // Delayed rewards, keyed by the play after which each arrives, and then by the one that earned it.
+    // Delayed rewards, keyed by the play after which each arrives, and then by the one that earned
+    // it.
     let mut late = BTreeMap::new();
     let (mut so_far, mut first) = (Totals::default(), 0);
     for (&end, plays) in checkpoints.iter().zip(plays.chunks_mut(arms)) {
@@ -76,8 +77,8 @@ pub(super) fn play(
     })
 }
 
-/// A bandit's final choice is the arm that it has committed to, or else one at random among those of
-/// highest posterior mean.
+/// A bandit's final choice is the arm that it has committed to, or else one at random among those
+/// of highest posterior mean.
 fn misidentified(bandit: &Bandit<usize>, environment: &impl Environment, play: u64) -> f64 {
     let (best, sign) = (environment.best_rate(play), direction(environment.scale()));
     let wrong = |&arm: &usize| f64::from(sign * environment.rate(arm, play) < sign * best);

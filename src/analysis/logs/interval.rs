@@ -154,7 +154,8 @@ impl<'a> Sample<'a> {
     ///
     /// The end of the range would do, but one huge order in a long log would then widen every
     /// interval. So it starts from the outer value of the two-point distribution that has the log's
-    /// first three moments, which is that end for yes/no rewards, and nears the end as plays get few.
+    /// first three moments, which is that end for yes/no rewards, and nears the end as plays get
+    /// few.
     fn extreme_reward(&self, far: f64, span: f64) -> f64 {
         let (log_mean, variance, third_moment) = self.sums.rewards.moments();
         if variance <= 0.0 {

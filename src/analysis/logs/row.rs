@@ -38,14 +38,14 @@ impl Logged {
         }
     }
 
-    /// Adds a model's predictions, for the doubly robust estimate: the reward that it expects of the
-    /// logged arm, and the one that it expects of the new policy, which is the sum over all arms of
-    /// new probability × predicted reward. The model must not have seen this row's reward.
+    /// Adds a model's predictions, for the doubly robust estimate: the reward that it expects of
+    /// the logged arm, and the one that it expects of the new policy, which is the sum over all
+    /// arms of new probability × predicted reward. The model must not have seen this row's reward.
     ///
     /// ```
     /// use multiarm::analysis::{Logged, evaluate};
     ///
-    /// // The model predicts 0.2 for the logged arm and 0.4 for the other; the new policy splits evenly.
+    /// // The new policy splits evenly between the logged arm, predicted at 0.2, and one at 0.4.
     /// let row = Logged::new(true, 0.8, 0.5).with_predictions(0.2, 0.5 * 0.2 + 0.5 * 0.4);
     /// let estimate = evaluate([row])?.doubly_robust.unwrap();
     /// assert!((estimate - (0.3 + 0.5 / 0.8 * (1.0 - 0.2))).abs() < 1e-12);
