@@ -1,4 +1,4 @@
-//! The table in `docs/policies.md`: every policy's regret on the standard set-ups.
+//! The tables in `docs/policies.md`: every policy's regret on yes/no rewards and on amounts.
 //!
 //! It takes several minutes. An argument keeps only the policies whose names contain it.
 
@@ -7,8 +7,9 @@ mod common;
 use std::process::ExitCode;
 
 use common::Outcome;
+use multiarm::RewardScale;
 use multiarm::policy::PolicyConfig::{self, *};
-use multiarm::sim::{Bernoulli, Late, Simulation, Switching};
+use multiarm::sim::{Amounts, Bernoulli, Environment, Late, Payout, Simulation, Switching};
 
 const TEN_LOW_RATES: [f64; 10] = [0.1, 0.05, 0.05, 0.05, 0.02, 0.02, 0.02, 0.01, 0.01, 0.01];
 
@@ -44,14 +45,19 @@ fn main() -> ExitCode {
 }
 
 fn run(filter: &str) -> Outcome {
+    let policies = POLICIES.into_iter();
+    let policies: Vec<_> = policies.filter(|(name, _)| name.contains(filter)).collect();
+    yes_no_table(&policies)?;
+    println!();
+    amounts_table(&policies)
+}
+
+fn yes_no_table(policies: &[(&str, Settings)]) -> Outcome {
     println!(
         "| Policy | Two machines | Ten random | Ten low | Two random | Late, 100 | Late, 500 | Reversal |"
     );
     println!("|---|---|---|---|---|---|---|---|");
-    for (name, settings) in POLICIES
-        .into_iter()
-        .filter(|(name, _)| name.contains(filter))
-    {
+    for &(name, settings) in policies {
         let cells = [
             regret(settings, Bernoulli::new([0.5, 0.4])?, 1, 2_000, 10_000)?,
             regret(settings, Bernoulli::random(10)?, 1, 1_000, 10_000)?,
@@ -66,6 +72,53 @@ fn run(filter: &str) -> Outcome {
     Ok(())
 }
 
+fn amounts_table(policies: &[(&str, Settings)]) -> Outcome {
+    println!("| Policy | Prices | Latency | Normal | Time-outs | Jackpot |");
+    println!("|---|---|---|---|---|---|");
+    for &(name, settings) in policies {
+        let mut cells = Vec::new();
+        for (arms, plays) in amounts()? {
+            let policy = settings(plays, arms.arms() as u64);
+            let simulation = Simulation::new(arms, plays).runs(100);
+            let summary = simulation
+                .progress(common::progress_bar())
+                .run(|| policy.build().expect("the settings are valid"))?;
+            cells.push(format!("{:.0}", summary.regret));
+        }
+        println!("| {name} | {} |", cells.join(" | "));
+    }
+    Ok(())
+}
+
+/// The set-ups whose rewards are amounts, each with its number of plays.
+fn amounts() -> Outcome<[(Amounts, u64); 5]> {
+    let set_up = |worst: i32, best: i32, payouts: Vec<Result<Payout, _>>| {
+        let payouts: Result<Vec<_>, _> = payouts.into_iter().collect();
+        Amounts::new(RewardScale::new(worst, best)?, payouts?)
+    };
+    let prices = [(0.036, 30.0), (0.03, 42.0), (0.02, 54.0)]
+        .map(|(buyers, order)| Payout::log_normal(order, 0.8)?.with_chance(buyers));
+    let latency = [100.0, 110.0, 120.0, 130.0, 140.0].map(|ms| Payout::log_normal(ms, 0.25));
+    let normal = [1.0, 0.8, 0.6, 0.4, 0.2].map(|mean| Payout::normal(mean, 1.0));
+    let time_outs = [
+        Payout::normal(80.0, 5.0)?.or(0.02, Payout::fixed(5_000.0)?),
+        Payout::normal(120.0, 5.0),
+        Payout::normal(140.0, 5.0),
+    ];
+    let jackpot = [
+        Payout::fixed(200.0)?.with_chance(0.01),
+        Payout::normal(1.5, 0.1),
+        Payout::normal(1.0, 0.1),
+    ];
+    Ok([
+        (set_up(0, 1_000, prices.into())?, 100_000),
+        (set_up(1_000, 0, latency.into())?, 5_000),
+        (set_up(-5, 6, normal.into())?, 5_000),
+        (set_up(5_000, 0, time_outs.into())?, 20_000),
+        (set_up(0, 200, jackpot.into())?, 20_000),
+    ])
+}
+
 /// The mean regret, and in brackets its 99th percentile.
 fn regret(
     settings: Settings,
@@ -74,7 +127,7 @@ fn regret(
     plays: u64,
     runs: u64,
 ) -> Outcome<String> {
-    let policy = settings(plays, multiarm::sim::Environment::arms(&machines) as u64);
+    let policy = settings(plays, machines.arms() as u64);
     let simulation = Simulation::new(Late::in_batches(machines, batch)?, plays).runs(runs);
     let summary = simulation
         .progress(common::progress_bar())
