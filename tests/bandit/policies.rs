@@ -9,7 +9,7 @@ mod wrapped;
 
 use multiarm::policy::{EpsilonDecreasing, PolicyConfig};
 use multiarm::rand::{RngExt, SeedableRng};
-use multiarm::{Bandit, Generator};
+use multiarm::{Bandit, Generator, Prior};
 
 use crate::{POLICIES, assert_even, bandit, counts, play};
 
@@ -27,11 +27,15 @@ const INDEX_POLICIES: [PolicyConfig; 4] = [
 #[test]
 fn a_seed_gives_the_same_thompson_choices_in_every_build() {
     let rates: Vec<_> = (0..50).map(|arm| 0.01 * f64::from(arm)).collect();
-    let choices = play(&mut bandit(PolicyConfig::Thompson, 50, 7), &rates, 500, 7);
-    assert_eq!(
-        (&choices[..6], &choices[494..]),
-        (&[32, 5, 18, 45, 28, 15][..], &[34, 35, 31, 25, 33, 42][..])
-    );
+    let flat = Bandit::builder(0..50).prior(Prior::default());
+    for (builder, last) in [
+        (flat, [34, 35, 31, 25, 33, 42]),
+        (Bandit::builder(0..50), [47, 33, 10, 47, 47, 47]),
+    ] {
+        let choices = play(&mut builder.seed(7).build().unwrap(), &rates, 500, 7);
+        assert_eq!(choices[..6], [32, 5, 18, 45, 28, 15]);
+        assert_eq!(choices[494..], last);
+    }
 }
 
 /// A hash of 2,000 choices for each of the other policies. These too are what users' seeds give.

@@ -48,10 +48,11 @@ fn gittins_wins_988_on_two_machines() {
     );
 }
 
-/// Thompson sampling's regret is 28.
+/// Thompson sampling's regret is 28. Runs vary by about 22, so it takes this many to put the 15.9 of
+/// `policy_table` five standard errors below the limit.
 #[test]
 fn gittins_loses_three_eighths_less_on_ten_random_rates() {
-    assert_at_most(gittins(Bernoulli::random(10).unwrap(), 1_000, 2_000), 17.5);
+    assert_at_most(gittins(Bernoulli::random(10).unwrap(), 1_000, 5_000), 17.5);
 }
 
 #[test]
