@@ -10,6 +10,9 @@ const RATES: [f64; 5] = [0.2, 0.5, 0.3, 0.45, 0.4];
 /// One snapshot for each policy, as version 1 wrote them. Never rewrite these files.
 const V1_JSON: &str = include_str!("../data/bandits_v1.json");
 const V1_POSTCARD: &[u8] = include_bytes!("../data/bandits_v1.postcard");
+/// The same for version 2, and then one with every option, and one with a floor and a learned prior.
+const V2_JSON: &str = include_str!("../data/bandits_v2.json");
+const V2_POSTCARD: &[u8] = include_bytes!("../data/bandits_v2.postcard");
 
 /// Has fading evidence, fractions, a late arm with its own prior, and unanswered plays.
 fn lived_in(policy: PolicyConfig, rounds: usize) -> Bandit<usize> {
@@ -123,6 +126,17 @@ fn version_1_files_open_whole() {
 }
 
 #[test]
+fn version_2_files_open_whole() {
+    let stored: Value = serde_json::from_str(V2_JSON).unwrap();
+    let from_json: Vec<Bandit<usize>> = serde_json::from_str(V2_JSON).unwrap();
+    let from_postcard: Vec<Bandit<usize>> = postcard::from_bytes(V2_POSTCARD).unwrap();
+    assert_eq!(from_json.len(), POLICIES.len() + 2);
+    for bandits in [from_json, from_postcard] {
+        assert_eq!(serde_json::to_value(bandits).unwrap(), stored);
+    }
+}
+
+#[test]
 fn replicas_of_one_snapshot_do_not_move_in_step() {
     let snapshot = bandit(PolicyConfig::Thompson, 4, 1).snapshot();
     assert_even(
@@ -230,7 +244,7 @@ fn damaged_bytes_are_refused_or_give_a_working_bandit() {
             damaged[bit / 8] ^= 1 << (bit % 8);
             if let Ok(mut bandit) = postcard::from_bytes::<Bandit<usize>>(&damaged) {
                 let arm = bandit.select();
-                bandit.update(arm, true).unwrap();
+                bandit.update(arm, 1).unwrap();
             }
         }
     }
