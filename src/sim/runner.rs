@@ -46,6 +46,7 @@ pub struct Simulation<'a, E> {
     seed: u64,
     prior: Option<Prior>,
     half_life: Option<u64>,
+    detect_changes: bool,
     measure: Option<Measure<'a>>,
     progress: Box<dyn FnMut(u64, u64) + 'a>,
 }
@@ -61,6 +62,7 @@ impl<'a, E: Environment + Clone + Sync> Simulation<'a, E> {
             seed: 0,
             prior: None,
             half_life: None,
+            detect_changes: false,
             measure: None,
             progress: Box::new(|_, _| {}),
         }
@@ -94,9 +96,17 @@ impl<'a, E: Environment + Clone + Sync> Simulation<'a, E> {
     }
 
     /// The bandits' [half-life](crate::Builder::half_life).
-    pub fn half_life(self, updates: u64) -> Self {
+    pub fn half_life(self, plays: u64) -> Self {
         Self {
-            half_life: Some(updates),
+            half_life: Some(plays),
+            ..self
+        }
+    }
+
+    /// Makes the bandits [detect changes](crate::Builder::detect_changes).
+    pub fn detect_changes(self) -> Self {
+        Self {
+            detect_changes: true,
             ..self
         }
     }
@@ -147,8 +157,11 @@ impl<'a, E: Environment + Clone + Sync> Simulation<'a, E> {
             if let Some(prior) = self.prior {
                 builder = builder.prior(prior);
             }
-            if let Some(updates) = self.half_life {
-                builder = builder.half_life(updates);
+            if let Some(plays) = self.half_life {
+                builder = builder.half_life(plays);
+            }
+            if self.detect_changes {
+                builder = builder.detect_changes();
             }
             let (mut bandit, mut world_rng) = (builder.build()?, generator(Some(world_seed)));
             let trace = play(

@@ -1,8 +1,8 @@
 //! The simulator's own bookkeeping.
 
-use multiarm::Generator;
 use multiarm::policy::{Thompson, Uniform, WinStayLoseShift};
 use multiarm::sim::{Bernoulli, Environment, Late, Simulation, Switching};
+use multiarm::{Bandit, Generator};
 
 use crate::{assert_matches, machines};
 
@@ -86,6 +86,26 @@ fn the_environments_luck_does_not_depend_on_the_policy() {
         even.winnings,
         simulation.seed(1).run(Uniform::new).unwrap().winnings
     );
+}
+
+#[test]
+fn changes_are_detected_only_if_asked() {
+    let outage = Switching::new([1.0]).unwrap().then(500, [0.0]).unwrap();
+    let noticed = |bandit: &Bandit<usize>| f64::from(bandit.report().arms[0].change.is_some());
+    let simulation = || {
+        Simulation::new(outage.clone(), 600)
+            .runs(1)
+            .measure(noticed)
+    };
+    let found = [simulation(), simulation().detect_changes()].map(|mut simulation| {
+        simulation
+            .run(Thompson::new)
+            .unwrap()
+            .measured
+            .unwrap()
+            .mean
+    });
+    assert_eq!(found, [0.0, 1.0]);
 }
 
 #[test]
