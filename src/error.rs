@@ -49,6 +49,16 @@ pub enum Error {
         value: f64,
     },
 
+    /// A success or failure was reported on a scale on which lower is better.
+    #[error(
+        "a yes/no result has no amount on a scale where lower is better; give a number, such as \
+         the worst value, {worst:?}, for a failure"
+    )]
+    AmountNeeded {
+        /// The worst end of the scale.
+        worst: f64,
+    },
+
     /// A number was outside its allowed range.
     #[error("{name} is {value:?}; it must be {allowed}")]
     OutOfRange {

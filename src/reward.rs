@@ -5,11 +5,17 @@ use num_traits::ToPrimitive;
 /// The result of one play: a `bool`, a number from 0 to 1, or any amount if the bandit has a
 /// [scale](crate::Builder::scale).
 pub trait Reward {
+    /// Whether it tells only of success or failure. A scale on which lower is better refuses such a
+    /// reward, since a failure, as the amount 0, would count as the best.
+    const IS_YES_NO: bool = false;
+
     /// The reward as a number. The bandit checks its range.
     fn value(self) -> f64;
 }
 
 impl Reward for bool {
+    const IS_YES_NO: bool = true;
+
     #[inline]
     fn value(self) -> f64 {
         f64::from(self)
@@ -17,6 +23,8 @@ impl Reward for bool {
 }
 
 impl<R: Reward + Copy> Reward for &R {
+    const IS_YES_NO: bool = R::IS_YES_NO;
+
     #[inline]
     fn value(self) -> f64 {
         (*self).value()

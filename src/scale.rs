@@ -111,6 +111,15 @@ impl RewardScale {
         (amount - self.worst).abs() / self.range()
     }
 
+    /// Checks that failures and successes make sense as the amounts 0 and 1.
+    #[inline]
+    pub(crate) fn check_yes_no(&self) -> Result<(), Error> {
+        if self.best < self.worst {
+            return Err(Error::AmountNeeded { worst: self.worst });
+        }
+        Ok(())
+    }
+
     /// This scale if it contains `amount`, and otherwise a wider one that does.
     #[inline]
     pub(crate) fn widened_to(self, amount: f64) -> Result<Self, Error> {

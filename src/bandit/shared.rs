@@ -211,14 +211,14 @@ impl<A: Clone + Eq + Hash> Play<A> {
     /// # Errors
     /// If `update` would refuse the reward. The play is then cancelled, and teaches nothing.
     #[inline]
-    pub fn finish(mut self, reward: impl Reward) -> Result<(), Error> {
+    pub fn finish<R: Reward>(mut self, reward: R) -> Result<(), Error> {
         let value = reward.value();
         self.ending = None;
         let mut bandit = self.shared.lock();
         let Some(position) = bandit.locate(&self.arm, self.place) else {
             return Ok(());
         };
-        let updated = bandit.agent.update(position, value);
+        let updated = bandit.agent.update(position, value, R::IS_YES_NO);
         updated.inspect_err(|_| bandit.agent.cancel(position))
     }
 

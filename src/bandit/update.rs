@@ -15,10 +15,11 @@ impl<A: Clone + Eq + Hash> Bandit<A> {
     ///
     /// # Errors
     /// If the arm is unknown or has had 1e15 plays, or the reward is out of range. With a scale, only
-    /// NaN and amounts too large to square are out of range.
+    /// NaN and amounts too large to square are out of range, and a `bool` if lower is better.
     #[inline]
-    pub fn update(&mut self, arm: impl ArmRef<A>, reward: impl Reward) -> Result<(), Error> {
-        self.agent.update(self.arms.position(&arm)?, reward.value())
+    pub fn update<R: Reward>(&mut self, arm: impl ArmRef<A>, reward: R) -> Result<(), Error> {
+        self.agent
+            .update(self.arms.position(&arm)?, reward.value(), R::IS_YES_NO)
     }
 
     /// Ends a play of `arm` that will have no result, such as a request that was never sent. It
@@ -52,7 +53,7 @@ impl<A: Clone + Eq + Hash> Bandit<A> {
     /// ```
     ///
     /// # Errors
-    /// If the arm is unknown, or would pass 1e15 plays.
+    /// If the arm is unknown or would pass 1e15 plays, or lower is better on the bandit's scale.
     pub fn record(
         &mut self,
         arm: impl ArmRef<A>,

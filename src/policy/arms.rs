@@ -74,18 +74,13 @@ impl<'a> Arms<'a> {
         if posteriors.is_empty() {
             return Err(Error::NoArms);
         }
-        Ok(Self::all(posteriors))
-    }
-
-    #[inline]
-    pub(crate) fn all(posteriors: &'a [Posterior]) -> Self {
-        Self {
+        Ok(Self {
             posteriors,
             eligible: None,
             in_flight: &[],
             totals: None,
             revision: 0,
-        }
+        })
     }
 
     #[inline]

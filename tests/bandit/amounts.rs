@@ -1,7 +1,7 @@
 //! Fractional rewards, and amounts on a scale.
 
 use multiarm::rand::{RngExt, SeedableRng};
-use multiarm::{Bandit, Generator, Posterior, Prior, RewardScale};
+use multiarm::{Bandit, Error, Generator, Posterior, Prior, RewardScale};
 
 use crate::bad_input::assert_refused;
 
@@ -103,7 +103,7 @@ fn a_given_prior_keeps_its_amount_when_the_scale_widens() {
 #[test]
 fn results_in_bulk_give_what_single_results_do() {
     let amounts = [0.0, 30.0, 0.0, 120.0, 45.5];
-    let (mut single, mut bulk) = (scaled(200.0, -10.0), scaled(200.0, -10.0));
+    let (mut single, mut bulk) = (scaled(-10.0, 200.0), scaled(-10.0, 200.0));
     amounts.iter().for_each(|x| single.update("a", x).unwrap());
     let squares = amounts.iter().map(|x| x * x).sum();
     bulk.record_amounts("a", 5, amounts.iter().sum(), squares)
@@ -115,6 +115,21 @@ fn results_in_bulk_give_what_single_results_do() {
     for ((_, single), (_, &bulk)) in single.iter().zip(&bulk) {
         assert_shapes(bulk, (single.alpha(), single.beta()), 1e-10);
     }
+}
+
+#[test]
+fn a_failure_is_never_taken_for_the_lowest_latency() {
+    let mut routes = scaled(500.0, 0.0);
+    let refusal = Err(Error::AmountNeeded { worst: 500.0 });
+    assert_eq!(routes.update("a", false), refusal);
+    assert_eq!(
+        [true].iter().try_for_each(|ok| routes.update("a", ok)),
+        refusal
+    );
+    assert_eq!(routes.record("a", 5, 5), refusal);
+    let shared = routes.share();
+    assert_eq!(shared.play().finish(false), refusal);
+    assert!(shared.lock().iter().all(|(_, arm)| arm.plays() == 0));
 }
 
 #[test]

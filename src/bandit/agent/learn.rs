@@ -11,10 +11,10 @@ use crate::sums::Sums;
 impl Agent {
     /// Learns one result, in the user's units.
     #[inline(always)]
-    pub fn update(&mut self, arm: usize, value: f64) -> Result<(), Error> {
+    pub fn update(&mut self, arm: usize, value: f64, is_yes_no: bool) -> Result<(), Error> {
         let is_plain = self.options.is_none() && (0.0..=1.0).contains(&value);
         if !is_plain || self.posteriors[arm].is_full() {
-            return self.update_in_general(arm, value);
+            return self.update_in_general(arm, value, is_yes_no);
         }
         self.in_flight.finish(arm);
         let (posterior, sums) = (&mut self.posteriors[arm], Sums::of(value));
@@ -25,12 +25,15 @@ impl Agent {
 
     /// [`update`](Self::update) with options or an error, kept out of line so that the rest is short.
     #[inline(never)]
-    fn update_in_general(&mut self, arm: usize, value: f64) -> Result<(), Error> {
+    fn update_in_general(&mut self, arm: usize, value: f64, is_yes_no: bool) -> Result<(), Error> {
         self.posteriors[arm].check_room(1)?;
         let reward = match self.options().scale {
             None if (0.0..=1.0).contains(&value) => value,
             None => return Err(Error::InvalidReward { value }),
             Some(scale) => {
+                if is_yes_no {
+                    scale.check_yes_no()?;
+                }
                 let wider = scale.widened_to(value)?;
                 self.widen(scale, wider);
                 wider.position(value)
@@ -44,7 +47,7 @@ impl Agent {
     /// Ends a play with the worst reward. An arm at its limit of plays only ends it.
     pub fn fail(&mut self, arm: usize) {
         let worst = self.options().scale.map_or(0.0, |scale| scale.worst());
-        if self.update(arm, worst).is_err() {
+        if self.update(arm, worst, false).is_err() {
             self.cancel(arm);
         }
     }
@@ -63,6 +66,7 @@ impl Agent {
         self.posteriors[arm].check_room(u128::from(successes) + u128::from(failures))?;
         let mut sums = Sums::yes_no(successes as f64, failures as f64);
         if let Some(old) = self.options().scale {
+            old.check_yes_no()?;
             let mut scale = old;
             let amounts = [(1.0, sums.successes), (0.0, sums.failures)];
             let present = amounts.into_iter().filter(|&(_, count)| count > 0.0);
