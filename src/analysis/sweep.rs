@@ -54,6 +54,7 @@ pub(super) fn sweep(shapes: &[Beta], leader: usize, goal: Goal) -> (Vec<f64>, f6
 
     // The maximum of many arms is more sharply placed than any one of them.
     let scale = stretch / (1.0 + 0.25 * (rivals.len() as f64).ln());
+    let largest_total = shapes.iter().map(Beta::total).fold(0.0, f64::max);
     let rule = Rule::get();
     let mut loss = 0.0;
     let mut top = leader.high.max(rivals[0].high);
@@ -61,7 +62,7 @@ pub(super) fn sweep(shapes: &[Beta], leader: usize, goal: Goal) -> (Vec<f64>, f6
         let at = Point::from_logit(top);
         let bottom = next_edge(&at, scale, [&mut leader].into_iter().chain(&mut rivals));
         let width = top - bottom;
-        let panel = Panel::new(&at, width);
+        let panel = Panel::new(&at, width, largest_total);
         leader.enter(&panel, width, bottom);
 
         // Each arm needs the product of all the other CDFs. Going up the list multiplies its

@@ -5,6 +5,7 @@
 
 mod density;
 mod draw;
+mod exp;
 mod gamma;
 mod gauss;
 mod odds;

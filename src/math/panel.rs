@@ -3,6 +3,7 @@
 use std::array;
 
 use super::density::Beta;
+use super::exp::exp_each;
 use super::gauss::{NODES, Rule};
 use super::point::Point;
 
@@ -19,14 +20,17 @@ pub(crate) struct Panel {
 }
 
 impl Panel {
-    pub fn new(top: &Point, width: f64) -> Self {
+    /// A panel for arms whose α + β is at most `largest_total`.
+    pub fn new(top: &Point, width: f64, largest_total: f64) -> Self {
         let mirrored = top.logit > 0.0;
         let (from, span) = match mirrored {
             true => (top.mirrored(), width),
             false => (*top, -width),
         };
         let offsets = Rule::get().nodes.map(|node| span * node);
-        let logs = offsets.map(|offset| {
+        // α + β magnifies the rounding of a logarithm near 0, so large counts get the slower form.
+        let quick = largest_total < 2_048.0 && width < 40.0;
+        let precise_log = |offset: f64| {
             // On a very wide panel p may underflow and exp δ overflow, while their product does
             // neither. Beside exp δ, the 1 is then lost in rounding.
             if offset > 40.0 {
@@ -34,7 +38,11 @@ impl Panel {
             } else {
                 (from.p * offset.exp_m1()).ln_1p()
             }
-        });
+        };
+        let logs = match quick {
+            true => exp_each(offsets).map(|growth| (from.q + from.p * growth).ln()),
+            false => offsets.map(precise_log),
+        };
         Self {
             mirrored,
             offsets,
@@ -51,6 +59,6 @@ impl Panel {
             shapes.alpha
         };
         let change = |i: usize| shape * self.offsets[i] - shapes.total() * self.logs[i];
-        array::from_fn(|i| (ln_at_top + change(i)).exp())
+        exp_each(array::from_fn(|i| ln_at_top + change(i)))
     }
 }
