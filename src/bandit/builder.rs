@@ -103,7 +103,7 @@ impl<A: Clone + Eq + Hash> Builder<A> {
     /// results that come together may come in any order, and imported history ages nothing.
     ///
     /// Evidence fades in steps of a sixteenth of the half-life, as results arrive. When more than 256
-    /// arms hold evidence, a step reaches 16 of them for each play, and any that gets a result.
+    /// arms hold evidence, a step reaches 8 of them for each play, and any that gets a result.
     pub fn half_life(mut self, plays: u64) -> Self {
         self.half_life = Some(plays);
         self

@@ -137,10 +137,10 @@ fn a_large_bandit_fades_each_arm_by_the_same_amount_if_a_little_later() {
         let ratio =
             |bandit: &Bandit<_>, arm| bandit.posterior(arm).unwrap().successes() / plain[&arm];
         assert!((ratio(&bandit, arm) - 1.0).abs() < 1e-9);
-        // A pass takes 3,000 / 16 plays, which with a step is under a fifth of the half-life.
+        // A pass takes 3,000 / 8 plays, which with a step is under a third of the half-life.
         let other = oldest + rng.random_range(0..2_000);
         assert!(
-            (1.0 - 1e-9..0.2_f64.exp2()).contains(&ratio(&bandit, other)),
+            (1.0 - 1e-9..2_f64.cbrt()).contains(&ratio(&bandit, other)),
             "{play}"
         );
         if play % 10 == 0 {

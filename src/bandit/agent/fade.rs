@@ -15,8 +15,8 @@ use crate::sums::Sums;
 const STEPS: u64 = 16;
 
 /// The arms that a pass may visit for each play. A play's evidence is kept for seven half-lives or
-/// so, and at this pace a pass over that many arms takes under half of one.
-const VISITS_PER_PLAY: u64 = 16;
+/// so, and at this pace a pass over that many arms takes under one.
+const VISITS_PER_PLAY: u64 = 8;
 
 /// Evidence is dropped once it is less than this share of a play and of both shapes of the prior.
 const NEGLIGIBLE: f64 = 1.0 / 128.0;
