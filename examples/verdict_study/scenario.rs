@@ -7,7 +7,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use multiarm::experiment::{Experiment, ExperimentBuilder, MemoryStore, Report, Ticket, Verdict};
+use multiarm::experiment::{
+    Experiment, ExperimentBuilder, MemoryStore, Report, Ticket, Verdict, Waiting,
+};
 use multiarm::rand::{RngExt, SeedableRng};
 use multiarm::{Error, Generator};
 use rand_distr::StandardNormal;
@@ -46,8 +48,9 @@ pub struct Scenario {
     pub drift: Drift,
     /// The cap, and each arm's median order, for an experiment with values.
     pub values: Option<(f64, Vec<f64>)>,
-    /// Each arm's further chance of converting a day late; empty for none.
+    /// Each arm's further chance of converting `late_by` periods after the view; empty for none.
     pub late_rates: Vec<f64>,
+    pub late_by: u64,
     pub explore: f64,
     pub periods: u64,
     pub views_a_period: u64,
@@ -82,6 +85,8 @@ pub struct Run {
     pub wrong: bool,
     /// Whether any look had a lift interval that missed the ratio of the stated rates.
     pub lift_missed: bool,
+    /// Whether any look said that the window is too short.
+    pub blamed_window: bool,
     /// The reward expected to be lost in the whole run.
     pub lost: f64,
     pub last_report: Report,
@@ -103,6 +108,7 @@ impl Scenario {
             drift,
             values: None,
             late_rates: Vec::new(),
+            late_by: PERIODS_A_DAY,
             explore: 0.3,
             periods: 100,
             views_a_period: 1_000,
@@ -180,6 +186,7 @@ impl Scenario {
             verdict: None,
             wrong: false,
             lift_missed: false,
+            blamed_window: false,
             lost: 0.0,
             last_report: main.report(),
         };
@@ -249,7 +256,7 @@ impl Scenario {
             if draw < self.rates[arm] {
                 self.convert(replica, arm, &shown.ticket(), rng)?;
             } else if draw < self.rates[arm] + self.late_rates.get(arm).unwrap_or(&0.0) {
-                late.push_back((period + PERIODS_A_DAY, arm, shown.ticket()));
+                late.push_back((period + self.late_by, arm, shown.ticket()));
             }
         }
         Ok(lost)
@@ -311,6 +318,7 @@ impl Scenario {
                     .is_some_and(|bounds| !(bounds.low..=bounds.high).contains(&lift));
             }
         }
+        run.blamed_window |= matches!(report.waiting_for(), Some(Waiting::LongerWindow { .. }));
         run.last_report = report;
     }
 }

@@ -80,6 +80,18 @@ pub fn slow_converter() -> Scenario {
     }
 }
 
+/// Arms of 3, 3 and 4%, each of which converts a third as much again, three periods late.
+pub fn harmless_lateness() -> Scenario {
+    Scenario {
+        late_rates: vec![0.01, 0.01, 0.04 / 3.0],
+        late_by: 3,
+        views_a_period: 600,
+        periods: 140,
+        stop: |run| run.winner.is_some(),
+        ..Scenario::new(&[0.03, 0.03, 0.04], Drift::Steady)
+    }
+}
+
 /// Steady rates with one best arm, which is the last.
 pub fn races(explore: f64) -> [(&'static str, Scenario); 3] {
     let race = |rates: &[f64], views_a_period, periods| Scenario {

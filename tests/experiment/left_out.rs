@@ -96,12 +96,17 @@ fn a_finished_verdict_goes_only_if_late_conversions_go_against_it() {
     }
 }
 
-/// A tenth of a's views order 10, and a twentieth of b's order 40.
 fn small_against_large(world: &World, cap: f64) -> Experiment {
     let experiment = builder(&["a", "b"])
         .values(cap)
         .open(world.store.clone())
         .unwrap();
+    sell_small_and_large(world, &experiment);
+    experiment
+}
+
+/// A tenth of a's views order 10, and a twentieth of b's order 40.
+fn sell_small_and_large(world: &World, experiment: &Experiment) {
     let mut seen = [0_u32; 2];
     for _ in 0..20_000 {
         let shown = experiment.assign();
@@ -113,8 +118,7 @@ fn small_against_large(world: &World, cap: f64) -> Experiment {
                 .unwrap();
         }
     }
-    world.settle(&experiment);
-    experiment
+    world.settle(experiment);
 }
 
 #[test]
@@ -143,6 +147,21 @@ fn value_above_the_cap_blocks_only_a_verdict_that_it_goes_against() {
 
     let report = small_against_large(&World::new(), 30.0).report();
     assert_eq!(report.verdict(), Verdict::Winner("b".into()));
+}
+
+#[test]
+fn one_huge_order_holds_up_a_verdict_only_if_it_is_the_rivals() {
+    for (buyer, verdict) in [("b", Verdict::Winner("b".into())), ("a", Verdict::Continue)] {
+        let world = World::new();
+        let experiment = builder(&["a", "b"])
+            .values(50.0)
+            .open(world.store.clone())
+            .unwrap();
+        let ticket = ticket_for(&experiment, buyer).parse().unwrap();
+        experiment.convert_value(&ticket, 200_000.0).unwrap();
+        sell_small_and_large(&world, &experiment);
+        assert_eq!(experiment.report().verdict(), verdict, "{buyer}");
+    }
 }
 
 #[test]

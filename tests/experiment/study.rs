@@ -146,6 +146,13 @@ fn an_arm_that_converts_more_but_late_is_never_beaten() {
 }
 
 #[test]
+fn late_conversions_that_favour_no_arm_are_rarely_blamed() {
+    let runs = play(&harmless_lateness(), RUNS);
+    assert_rare("blamed", &runs, |run| run.blamed_window);
+    assert_rare("no winner", &runs, |run| run.winner.is_none());
+}
+
+#[test]
 fn with_steady_rates_the_rate_is_no_more_biased_than_raw_counts() {
     let runs = play(&quiet_site().over_days(3), 40);
     let excess = |run: &Run| {

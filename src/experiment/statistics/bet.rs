@@ -63,7 +63,7 @@ fn remainder(y: f64) -> f64 {
 pub(super) struct WeightedSums {
     /// Σxu, Σ(xu)², Σ(xu)³ and Σx(xu)³.
     pub first: f64,
-    second: f64,
+    pub second: f64,
     third: f64,
     third_by_x: f64,
     largest_x: f64,
@@ -105,9 +105,7 @@ impl WeightedSums {
     }
 
     /// The sums as if the test had left nothing out, and `extra` more were to come.
-    ///
-    /// Rewards above the cap have no bound, so for them the bet is a second-order approximation.
-    pub fn in_full(&self, extra: f64) -> Self {
+    fn in_full(&self, extra: f64) -> Self {
         Self {
             first: self.full_first + extra,
             second: self.full_second,
@@ -146,6 +144,20 @@ impl Bet {
         Self {
             log_gains: std::array::from_fn(|k| arm.log_product(stake(k))),
             rival: *rival,
+        }
+    }
+
+    /// The bet with nothing left out, if the rival has `to_come` more.
+    ///
+    /// Rewards above the cap have no bound, so for the rival's this is a second-order approximation.
+    pub fn in_full(arm: &WeightedSums, rival: &WeightedSums, to_come: f64) -> Self {
+        // What was left out can only raise the arm's factors, so the plain sums bound them too.
+        // That bound is the better one after a huge order, whose square swamps the other.
+        let full = arm.in_full(0.0);
+        let log_gain = |k| full.log_product(stake(k)).max(arm.log_product(stake(k)));
+        Self {
+            log_gains: std::array::from_fn(log_gain),
+            rival: rival.in_full(to_come),
         }
     }
 

@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use super::bet::Bet;
-use super::evidence::{Pair, is_judged, last_judged};
+use super::evidence::Pair;
 use super::results::Results;
-use super::row::Sample;
 use crate::experiment::definition::journal::Journal;
 
 /// With values, a rival is beaten only once it has this many orders, or the arm has this many.
@@ -109,18 +108,18 @@ impl<'a> Comparison<'a> {
     /// It is only ever required on top of the plain test, so it cannot add to the error rate.
     pub fn test_in_full(&self, ratio: f64) -> Finding {
         let [arm, rival] = &self.pair.sums;
-        let to_come = self.late_still_to_come();
+        let to_come = self.results.late_gain(self.journal, self.arms, &self.pair);
         // The plain test has already picked the arm, so alpha need not be split among the arms.
         let threshold = self.threshold / self.journal.initial_arms as f64;
         let leaves_nothing_out = arm.full_first == arm.first && rival.full_first == rival.first;
-        let bet = || Bet::new(&arm.in_full(0.0), &rival.in_full(to_come));
+        let bet = || Bet::in_full(arm, rival, to_come.likely);
         if self.has_seen_enough_orders() && (leaves_nothing_out || bet().value(ratio) >= threshold)
         {
             return Finding::Shown;
         }
         let lead = arm.first - ratio * rival.first;
-        let lost = lead - (arm.full_first - ratio * (rival.full_first + to_come));
-        let lost_to_lateness = ratio * (rival.late + to_come) - arm.late;
+        let lost = lead - (arm.full_first - ratio * (rival.full_first + to_come.evident));
+        let lost_to_lateness = ratio * (rival.late + to_come.evident) - arm.late;
         if lost <= lead.max(0.0) / 2.0 {
             Finding::TooFewResults
         } else if lost_to_lateness >= lost / 2.0 {
@@ -137,59 +136,6 @@ impl<'a> Comparison<'a> {
         self.journal.settings.cap.is_none()
             || rival >= ENOUGH_RIVAL_ORDERS
             || arm >= ENOUGH_OWN_ORDERS
-    }
-
-    /// How much more the rival may yet gain on the arm from late conversions.
-    ///
-    /// Recent views have had little time to convert late. So this takes the views up to each slot
-    /// that still takes events, finds the rival's gain for each view less one standard error, and
-    /// supposes that all views will in the end match the largest of those.
-    fn late_still_to_come(&self) -> f64 {
-        let (journal, results, [arm, rival]) = (self.journal, self.results, self.arms);
-        if self.pair.sums[1].late == 0.0 {
-            return 0.0;
-        }
-        let gain = |pair: &Pair| pair.sums[1].late - pair.sums[0].late;
-        let gain_for_each_view = |pair: &Pair| {
-            let error = (pair.sums[0].late_variance + pair.sums[1].late_variance).sqrt();
-            (gain(pair) - error) / pair.scaled_views
-        };
-        let horizon = journal.calendar.horizon(results.now());
-        let last = self
-            .pair
-            .time
-            .end
-            .min(last_judged(journal))
-            .min(results.closed);
-
-        let settled = &results.checkpoint.fold.evidence;
-        let mut older = settled.pair_so_far(journal, arm, rival);
-        let mut largest = f64::NEG_INFINITY;
-        for (&(slot, _), row) in results.rows.range(..=(last, u32::MAX)) {
-            let sample = |id| {
-                let part = row.iter().find(|part| part.arm == id)?;
-                Some(Sample::new(part, &journal.settings))
-            };
-            let cycle = journal.calendar.cycle(slot - 1);
-            let views: f64 = row.iter().map(|part| part.counts.views as f64).sum();
-            let (Some(ours), Some(theirs)) = (sample(arm), sample(rival)) else {
-                continue;
-            };
-            if views == 0.0 || cycle.is_some_and(|cycle| !is_judged(journal, self.arms, &cycle)) {
-                continue;
-            }
-            let row = Pair::new([&ours, &theirs], views, slot..slot);
-            match &mut older {
-                Some(older) => {
-                    if slot > horizon {
-                        largest = largest.max(gain_for_each_view(older));
-                    }
-                    older.add(&row);
-                }
-                None => older = Some(row),
-            }
-        }
-        (largest * self.pair.scaled_views - gain(&self.pair)).max(0.0)
     }
 }
 

@@ -25,7 +25,8 @@ pub(super) struct Pair {
 impl Pair {
     /// The pair's part of one row, which has `views` in all.
     pub fn new(arms: [&Sample; 2], views: f64, time: Range<u64>) -> Self {
-        // The scale is below both floors, so no stake can make a factor negative at a ratio of 1.
+        // The scale is below both floors, so at a ratio of 1 no stake can make a factor negative
+        // while each weight keeps to its floor.
         // Floors last a whole cycle, so that every hour of the cycle counts the same.
         let scale = arms[0].floor * arms[1].floor / (arms[0].floor + arms[1].floor);
         Self {

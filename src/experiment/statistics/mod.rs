@@ -6,7 +6,8 @@
 //! ```
 //!
 //! [`Results`] holds the rows that may still change, and keeps their fold up to date. `bet` has the
-//! test that every comparison uses, and `docs/verdicts.md` has the method as a whole.
+//! test that every comparison uses, and `lateness` forecasts the late conversions that could undo
+//! one. `docs/verdicts.md` has the method as a whole.
 
 mod allocation;
 mod bet;
@@ -14,6 +15,7 @@ mod checkpoint;
 mod comparison;
 mod evidence;
 mod judgement;
+mod lateness;
 mod rates;
 mod results;
 mod row;
