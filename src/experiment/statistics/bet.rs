@@ -113,6 +113,19 @@ impl WeightedSums {
         }
     }
 
+    /// The same for a rival, whose large rewards cost the bet more than their squares show.
+    ///
+    /// Their cubes are not stored, so each xu is taken to be m = Σ(xu)²/Σxu. That gives the least
+    /// sum of cubes that the first two sums allow, and drops any stake that m would make negative.
+    fn in_full_as_rival(&self, extra: f64) -> Self {
+        let mut sums = self.in_full(extra);
+        let typical = self.full_second / self.full_first.max(f64::MIN_POSITIVE);
+        sums.third = self.third.max(self.full_second * typical);
+        sums.third_by_x = self.third_by_x.max(sums.third * typical);
+        sums.largest_x = self.largest_x.max(typical);
+        sums
+    }
+
     /// A lower bound on the log of the product of 1 + bxu over the views.
     fn log_product(&self, b: f64) -> f64 {
         if b * self.largest_x <= -1.0 {
@@ -149,7 +162,7 @@ impl Bet {
 
     /// The bet with nothing left out, if the rival has `to_come` more.
     ///
-    /// Rewards above the cap have no bound, so for the rival's this is a second-order approximation.
+    /// Rewards above the cap have no bound, so for the rival's this is only an approximation.
     pub fn in_full(arm: &WeightedSums, rival: &WeightedSums, to_come: f64) -> Self {
         // What was left out can only raise the arm's factors, so the plain sums bound them too.
         // That bound is the better one after a huge order, whose square swamps the other.
@@ -157,7 +170,7 @@ impl Bet {
         let log_gain = |k| full.log_product(stake(k)).max(arm.log_product(stake(k)));
         Self {
             log_gains: std::array::from_fn(log_gain),
-            rival: rival.in_full(to_come),
+            rival: rival.in_full_as_rival(to_come),
         }
     }
 
@@ -261,6 +274,20 @@ mod tests {
         for ratio in [0.5, 1.0, 3.0] {
             assert!((bet.value(ratio) / plain_bet(&views, ratio) - 1.0).abs() < 1e-9);
         }
+    }
+
+    #[test]
+    fn the_bet_in_full_is_exact_for_a_rivals_orders_of_one_size() {
+        let (arm, order) = (vec![(0.5, 0.5); 400], 6.0);
+        let capped = Rewards {
+            full_sum: 20.0 * order,
+            full_squares: 20.0 * order * order,
+            ..Rewards::yes_no(20.0, 0.0)
+        };
+        let fast = Bet::in_full(&sums(&arm), &WeightedSums::new(0.5, &capped), 0.0);
+        // A factor depends on xu alone, so an order of 6 at x = 0.5 is one of 1 at x = 3.
+        let uncapped = Bet::new(&sums(&arm), &sums(&[(0.5 * order, 1.0); 20]));
+        assert!((fast.value(1.0) / uncapped.value(1.0) - 1.0).abs() < 1e-9);
     }
 
     #[test]
