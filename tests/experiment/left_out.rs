@@ -147,6 +147,7 @@ fn value_above_the_cap_blocks_only_a_verdict_that_it_goes_against() {
 
     let report = small_against_large(&World::new(), 30.0).report();
     assert_eq!(report.verdict(), Verdict::Winner("b".into()));
+    assert!(report.summary().contains("of a view, up to 30 each."));
 }
 
 #[test]

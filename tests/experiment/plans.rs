@@ -41,9 +41,9 @@ fn an_even_split_with_a_clear_winner_takes_one_cycle_and_its_window() {
     assert_eq!(plan.median, DAY + Duration::from_secs(3_605));
     assert_eq!(
         plan.to_string(),
-        "Half of runs have a verdict within 1 day, and 80% within 1 day.\n\
+        "Half of runs have a verdict within 25 h, and 80% within 25 h.\n\
          In 100% of runs that verdict names a winner.\n\
-         Until then the test loses 2,500, or 33.3% of what the best arm would earn."
+         Until then the test loses 2,500 conversions, or 33.3% of what the best arm would earn."
     );
 }
 
@@ -58,6 +58,7 @@ fn a_plan_with_values_goes_by_revenue() {
     // For 25 hours and 5 seconds, half of the views earn 3 rather than 6.
     assert!((plan.lost - 25_001.4 * 1.5).abs() < 1.0, "{plan:?}");
     assert_eq!(plan.winner_chance, 1.0);
+    assert!(plan.to_string().contains("loses 37,502 in value"), "{plan}");
 }
 
 #[test]

@@ -81,7 +81,8 @@ fn the_report_says_who_won_by_how_much_how_surely_and_over_what_time() {
          b     6,941          348     0   5.01%   1.7%  -50% (-62% to -34%)\n\
          c     7,063          141     0   2.00%   1.7%  -80% (-88% to -69%)\n\
          \"a\" is the winner, at 95% confidence.\n\
-         It earned 100% more for each view than \"b\" (+51% to +161%).\n\
+         It earned 100% more conversions for each view than \"b\" (+51% to +161%).\n\
+         That counts conversions within 10 min of a view.\n\
          This rests on 2 days, from Tue, 14 Nov 2023 22:13:20 GMT to Thu, 16 Nov 2023 22:13:20 GMT.\n\
          That is less than a week, and other days may differ."
     );
@@ -120,6 +121,33 @@ fn the_span_is_the_whole_cycles_and_names_a_newcomers_part() {
             .summary()
             .ends_with("count more often than others.")
     );
+}
+
+/// Over a week each arm converts 10%, but a does better on five of the days.
+#[test]
+fn an_arm_that_is_better_on_some_days_wins_only_for_those_days() {
+    let summaries = |cycle| {
+        let world = World::new();
+        let builder = builder(&["a", "b"]).cycle(cycle).explore(1.0).margin(0.0);
+        let experiment = builder.open(world.store.clone()).unwrap();
+        [0.13, 0.13, 0.13, 0.13, 0.025, 0.025, 0.13].map(|rate| {
+            traffic(&experiment, 10_000, &[("a", rate), ("b", 0.1)]);
+            world.run(&experiment, DAY);
+            world.settle(&experiment);
+            experiment.report().summary()
+        })
+    };
+    let daily = summaries(DAY);
+    for words in [
+        "\"a\" is the winner",
+        "3 days, from Tue, 14 Nov 2023 22:13:20 GMT to Fri, 17 Nov 2023 22:13:20 GMT",
+        "other days may differ",
+    ] {
+        assert!(daily[2].contains(words), "{}", daily[2]);
+    }
+    for summary in summaries(7 * DAY).iter().chain([&daily[6]]) {
+        assert!(summary.starts_with("no verdict yet"), "{summary}");
+    }
 }
 
 #[test]
@@ -233,7 +261,7 @@ fn a_report_serializes() {
     let expected = serde_json::json!({
         "arms": [arm], "leader": null, "control": null, "finished": null,
         "verdict": "Continue", "waiting": "SecondArm", "lead": null, "span": null,
-        "alpha": 0.05, "margin": 0.05, "cap": null,
+        "alpha": 0.05, "margin": 0.05, "window": { "secs": 600, "nanos": 0 }, "cap": null,
     });
     assert_eq!(report, expected);
 }

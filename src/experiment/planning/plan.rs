@@ -44,6 +44,8 @@ pub struct Plan {
     /// How many runs were simulated. The times have a standard error of about 0.8/√`runs` of
     /// themselves.
     pub runs: usize,
+    #[cfg_attr(feature = "serde", serde(skip))]
+    has_values: bool,
 }
 
 impl ExperimentBuilder {
@@ -171,12 +173,12 @@ impl ExperimentBuilder {
             work += run.steps * arms;
             runs.push(run);
         }
-        Ok(Plan::new(&traffic, &runs, cap.unwrap_or(1.0)))
+        Ok(Plan::new(&traffic, &runs, cap))
     }
 }
 
 impl Plan {
-    fn new(traffic: &Traffic, runs: &[Run], unit: f64) -> Self {
+    fn new(traffic: &Traffic, runs: &[Run], cap: Option<f64>) -> Self {
         let mean =
             |figure: &dyn Fn(&Run) -> f64| runs.iter().map(figure).sum::<f64>() / runs.len() as f64;
         let mut times: Vec<u64> = runs.iter().filter_map(|run| Some(run.verdict?.1)).collect();
@@ -192,12 +194,13 @@ impl Plan {
         Self {
             median: percentile(50),
             percentile_80: percentile(80),
-            lost: lost * unit,
+            lost: lost * cap.unwrap_or(1.0),
             lost_share: lost / (views * traffic.best_reward()).max(f64::MIN_POSITIVE),
             winner_chance: mean(&|run| {
                 f64::from(matches!(run.verdict, Some((Conclusion::Winner(_), _))))
             }),
             runs: runs.len(),
+            has_values: cap.is_some(),
         }
     }
 }
@@ -220,9 +223,14 @@ impl fmt::Display for Plan {
         write!(
             f,
             "\nIn {:.0}% of runs that verdict names a winner.\n\
-             Until then the test loses {}, or {:.1}% of what the best arm would earn.",
+             Until then the test loses {} {}, or {:.1}% of what the best arm would earn.",
             self.winner_chance * 100.0,
             grouped(self.lost.round() as u64),
+            if self.has_values {
+                "in value"
+            } else {
+                "conversions"
+            },
             self.lost_share * 100.0,
         )
     }

@@ -4,18 +4,15 @@ use std::time::Duration;
 
 use crate::text::grouped;
 
-/// A length of time in the unit that suits it, to one decimal place: "20 min", "1.5 days".
+/// A length of time in the unit that suits it, to one decimal place: "20 min", "25 h", "2.5 days".
 pub(crate) fn roughly(time: Duration) -> String {
     let (count, unit) = match time.as_secs_f64() {
         seconds @ ..120.0 => (seconds.ceil(), "s"),
         seconds @ ..7_200.0 => ((seconds / 60.0).round(), "min"),
-        seconds @ ..86_400.0 => (seconds / 3_600.0, "h"),
+        seconds @ ..172_800.0 => (seconds / 3_600.0, "h"),
         seconds => (seconds / 86_400.0, "days"),
     };
-    match ((count * 10.0).round() / 10.0, unit) {
-        (1.0, "days") => "1 day".into(),
-        (count, unit) => format!("{count} {unit}"),
-    }
+    format!("{} {unit}", (count * 10.0).round() / 10.0)
 }
 
 /// How many decimal places show at least `digits` significant digits of `number`.

@@ -49,8 +49,10 @@ impl Lift {
         let low = signed_percent(self.low, f64::floor);
         if self.high.is_finite() {
             format!("{low} to {}", signed_percent(self.high, f64::ceil))
-        } else {
+        } else if self.low > -1.0 {
             format!("{low} or more")
+        } else {
+            "no bounds yet".into()
         }
     }
 }
@@ -89,7 +91,7 @@ mod tests {
         };
         assert_eq!(text(0.254, 0.0319, 0.511), "+25% (+3.1% to +52%)");
         assert_eq!(text(-0.2, -0.351, -0.000_012_9), "-20% (-36% to -0.0012%)");
-        assert_eq!(text(0.0, -1.0, f64::INFINITY), "+0% (-100% or more)");
+        assert_eq!(text(0.0, -1.0, f64::INFINITY), "+0% (no bounds yet)");
         assert_eq!(text(f64::INFINITY, 2.5, f64::INFINITY), "+250% or more");
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::figures::{amount, exact_percent, places};
+use super::figures::{amount, exact_percent, places, roughly};
 use super::lift::Lead;
 use super::report::{ArmReport, Report};
 use super::span::{Span, date};
@@ -29,8 +29,10 @@ impl Report {
             }
             (_, None) => format!("{verdict}, at {confidence} confidence."),
         }];
-        lines.extend(self.lead().map(lead_sentence));
+        lines.extend(self.waiting_for().and_then(advice).map(String::from));
+        lines.extend(self.lead().map(|lead| self.lead_sentence(lead)));
         if let Some(span) = self.span().filter(|_| verdict != Verdict::Continue) {
+            lines.push(self.scope_sentence());
             lines.extend(span_sentences(span));
         }
         if let Some(arm) = self.finished() {
@@ -40,6 +42,31 @@ impl Report {
             ));
         }
         lines.join("\n")
+    }
+
+    fn lead_sentence(&self, Lead { over, lift }: &Lead) -> String {
+        let bounds = lift.bounds_text();
+        if lift.estimate.is_infinite() {
+            return format!("Its lift over {over:?}, which earned nothing, is {bounds}.");
+        }
+        let change = match (self.cap(), lift.estimate < 0.0) {
+            (None, false) => "more conversions",
+            (None, true) => "fewer conversions",
+            (Some(_), false) => "more value",
+            (Some(_), true) => "less value",
+        };
+        let percent = lift.estimate.abs() * 100.0;
+        let places = places(percent, 2);
+        format!("It earned {percent:.places$}% {change} for each view than {over:?} ({bounds}).")
+    }
+
+    /// What the verdict counts, since it is proven of nothing else.
+    fn scope_sentence(&self) -> String {
+        let window = roughly(self.window());
+        match self.cap() {
+            None => format!("That counts conversions within {window} of a view."),
+            Some(cap) => format!("That counts value within {window} of a view, up to {cap} each."),
+        }
     }
 
     fn lift_text(&self, arm: &ArmReport) -> String {
@@ -53,15 +80,17 @@ impl Report {
     }
 }
 
-fn lead_sentence(Lead { over, lift }: &Lead) -> String {
-    let bounds = lift.bounds_text();
-    if lift.estimate.is_infinite() {
-        return format!("Its lift over {over:?}, which earned nothing, is {bounds}.");
+/// What to do, where waiting will not help.
+fn advice(waiting: &Waiting) -> Option<&'static str> {
+    match waiting {
+        Waiting::LongerWindow { .. } => {
+            Some("Start a new experiment: in this one, the window is too short.")
+        }
+        Waiting::HigherCap { .. } => {
+            Some("Start a new experiment: in this one, the cap is too low.")
+        }
+        _ => None,
     }
-    let direction = if lift.estimate < 0.0 { "less" } else { "more" };
-    let percent = lift.estimate.abs() * 100.0;
-    let places = places(percent, 2);
-    format!("It earned {percent:.places$}% {direction} for each view than {over:?} ({bounds}).")
 }
 
 fn span_sentences(span: &Span) -> Vec<String> {

@@ -1,5 +1,7 @@
 //! An experiment's results, as plain data.
 
+use std::time::Duration;
+
 use super::lift::{Lead, Lift};
 use super::span::Span;
 use super::verdict::{Verdict, Waiting};
@@ -37,6 +39,7 @@ pub struct Report {
     span: Option<Span>,
     alpha: f64,
     margin: f64,
+    window: Duration,
     cap: Option<f64>,
 }
 
@@ -127,6 +130,7 @@ impl Report {
             span: Span::covering(journal, &times),
             alpha: settings.alpha,
             margin: settings.margin,
+            window: settings.window,
             cap: settings.cap,
         }
     }
@@ -195,6 +199,11 @@ impl Report {
     /// The experiment's [`margin`](crate::experiment::ExperimentBuilder::margin).
     pub fn margin(&self) -> f64 {
         self.margin
+    }
+
+    /// The experiment's [`window`](crate::experiment::ExperimentBuilder::window).
+    pub fn window(&self) -> Duration {
+        self.window
     }
 
     /// The most that one view counts for, if the experiment is about values.

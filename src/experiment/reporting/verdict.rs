@@ -144,12 +144,12 @@ impl fmt::Display for Waiting {
             }
             Self::LongerWindow { rivals } => write!(
                 f,
-                "a longer window: the window is too short, as late conversions favour {}",
+                "a longer window, since late conversions favour {}",
                 list(rivals)
             ),
             Self::HigherCap { rivals } => write!(
                 f,
-                "a higher cap: the cap is too low, as value above it favours {}",
+                "a higher cap, since value above it favours {}",
                 list(rivals)
             ),
             Self::Finished => f.write_str("nothing, as the experiment has finished"),
