@@ -20,6 +20,9 @@ use crate::{Error, Posterior, Prior};
 /// pull fades for rows that expect more, which can speak for themselves.
 const INERTIA: f64 = 10.0;
 
+/// Keeps a long run of rows with no conversions from leaving their views with no exposure.
+const LEAST_LEVEL: f64 = 1e-6;
+
 /// An arm is new until its views would have given this many conversions at the overall rate.
 const NEW_ARM_CONVERSIONS: f64 = 5.0;
 
@@ -174,13 +177,15 @@ impl Rates {
         let start = (self.sum(|arm| arm.views) + 1.0) / (self.sum(|arm| arm.rewards) / unit + 1.0);
         let views: f64 = row.iter().map(|sample| sample.views).sum();
         let seen = row.iter().map(|sample| sample.rewards.sum).sum::<f64>() / unit;
-        let pull = INERTIA * INERTIA / (INERTIA + self.level * views / start);
+        // The pull must not depend on the last level. If it did, lucky levels would be forgotten
+        // sooner than unlucky ones, and steady rates would seem to fall for ever.
+        let pull = INERTIA * INERTIA / (INERTIA + views / start);
 
         // The conversions expected at a level, with each arm's rate refitted to it, rise with the
         // level and are concave. So Newton's method climbs from 0 to where they equal those seen.
         let mut level = 0.0;
         loop {
-            let (mut expected, mut slope) = (pull * level / self.level, pull / self.level);
+            let (mut expected, mut slope) = (pull * level, pull);
             for sample in row {
                 let arm = self.arm(sample.arm);
                 let exposure = start + arm.exposure + level * sample.views;
@@ -188,10 +193,10 @@ impl Rates {
                 expected += level * per_level;
                 slope += per_level * (start + arm.exposure) / exposure;
             }
-            let step = (seen + pull - expected) / slope;
+            let step = (seen + pull * self.level - expected) / slope;
             level += step;
             if step <= 1e-6 * level || step.is_nan() {
-                return level;
+                return level.max(LEAST_LEVEL);
             }
         }
     }
@@ -248,6 +253,31 @@ mod tests {
         assert!(
             running_error < 1.25 * plain_error,
             "{running_error} against {plain_error}"
+        );
+    }
+
+    #[test]
+    fn steady_rates_in_tiny_rows_show_no_trend() {
+        const RUNS: u32 = 200;
+        let excess_exposure = |seed| {
+            let (mut rng, mut rates) = (generator(Some(u64::from(seed))), Rates::default());
+            for number in 0..1_000 {
+                // The first arm has most of its views early.
+                let first = if number < 200 { 25 } else { 1 };
+                rates.add(&[(0, first), (1, 50 - first)].map(|(arm, views)| {
+                    let conversions = (0..views).filter(|_| rng.random_bool(0.03)).count();
+                    Sample::yes_no(arm, f64::from(views), conversions as f64)
+                }));
+            }
+            rates.arm(0).exposure / rates.arm(0).views - 1.0
+        };
+        let excesses: Vec<f64> = (0..RUNS).map(excess_exposure).collect();
+        let runs = f64::from(RUNS);
+        let mean = excesses.iter().sum::<f64>() / runs;
+        let error = (excesses.iter().map(|x| (x - mean).powi(2)).sum::<f64>()).sqrt() / runs;
+        assert!(
+            mean.abs() < 3.0 * error && error < 0.006,
+            "{mean} ± {error}"
         );
     }
 
