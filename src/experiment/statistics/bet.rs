@@ -14,18 +14,17 @@
 //!
 //! # Keeping it in a few sums
 //!
-//! Write x = h/w, and b for κ or −κρ, so that a factor is 1 + bxu. Define
+//! Write z = hu/w, and b for κ or −κρ, so that a factor is 1 + bz. Define
 //! g(y) = ∫₀¹ t²/(1 + yt) dt, which is positive, falling and convex, and for which
-//! ln(1 + y) = y − y²/2 + y³g(y). Since bxu lies between 0 and bx,
 //!
 //! ```text
-//! ln(1 + bxu) ≥ bxu − (bxu)²/2 + (bxu)³ g(bx)
+//! ln(1 + bz) = bz − (bz)²/2 + (bz)³ g(bz)
 //! ```
 //!
-//! with equality for u = 0 and u = 1. Summed over views, the last term is b³ Σ(xu)³ times a
-//! weighted mean of g(bx). For b > 0, Jensen's inequality puts that mean above g at the mean x. For
-//! b < 0, it is below the chord of g from 0 to the largest x. Either way the bet can only be
-//! lowered, and only by terms of the fourth order.
+//! Summed over views, the last term is b³ Σz³ times a mean of g(bz), weighted by z³. With those
+//! weights, the mean z is Σz⁴/Σz³. For b > 0, Jensen's inequality puts the mean of g above g at the
+//! mean z. For b < 0, it is below the chord of g from 0 to the largest x = h/w. Either way the bet
+//! can only be lowered, and more so if Σz⁴ is overstated, so an upper bound on that sum will do.
 
 use serde::{Deserialize, Serialize};
 
@@ -58,14 +57,24 @@ fn remainder(y: f64) -> f64 {
     }
 }
 
+/// The most that Σu⁴ can be, for rewards u from 0 to 1.
+///
+/// By the Cauchy–Schwarz inequality, Σu³(1 − u) ≥ (Σu²(1 − u))² / Σu(1 − u).
+fn most_fourth_powers(rewards: &Rewards) -> f64 {
+    let gap = (rewards.squares - rewards.cubes).max(0.0);
+    // The ratio is at most 1 but for rounding. If all rewards are 0 or 1 it is NaN, and `min` gives 1.
+    let ratio = (gap / (rewards.sum - rewards.squares)).min(1.0);
+    (rewards.cubes - gap * ratio).max(0.0)
+}
+
 /// One arm's rewards u over the time that it shared with another, each weighted by its x.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct WeightedSums {
-    /// Σxu, Σ(xu)², Σ(xu)³ and Σx(xu)³.
+    /// Σxu, Σ(xu)², Σ(xu)³, and an upper bound on Σ(xu)⁴.
     pub first: f64,
     pub second: f64,
     third: f64,
-    third_by_x: f64,
+    fourth: f64,
     largest_x: f64,
     /// The first two sums, with late rewards and with no cap.
     pub full_first: f64,
@@ -78,12 +87,11 @@ pub(super) struct WeightedSums {
 impl WeightedSums {
     /// The sums of one row, which count even if the arm had none of its views: it could have.
     pub fn new(x: f64, rewards: &Rewards) -> Self {
-        let third = x * x * x * rewards.cubes;
         Self {
             first: x * rewards.sum,
             second: x * x * rewards.squares,
-            third,
-            third_by_x: x * third,
+            third: x * x * x * rewards.cubes,
+            fourth: x.powi(4) * most_fourth_powers(rewards),
             largest_x: x,
             full_first: x * rewards.full_sum,
             full_second: x * x * rewards.full_squares,
@@ -96,7 +104,7 @@ impl WeightedSums {
         self.first += other.first;
         self.second += other.second;
         self.third += other.third;
-        self.third_by_x += other.third_by_x;
+        self.fourth += other.fourth;
         self.largest_x = self.largest_x.max(other.largest_x);
         self.full_first += other.full_first;
         self.full_second += other.full_second;
@@ -121,7 +129,7 @@ impl WeightedSums {
         let mut sums = self.in_full(extra);
         let typical = self.full_second / self.full_first.max(f64::MIN_POSITIVE);
         sums.third = self.third.max(self.full_second * typical);
-        sums.third_by_x = self.third_by_x.max(sums.third * typical);
+        sums.fourth = self.fourth.max(sums.third * typical);
         sums.largest_x = self.largest_x.max(typical);
         sums
     }
@@ -135,12 +143,12 @@ impl WeightedSums {
         if self.third == 0.0 {
             return second_order;
         }
-        let mean_x = self.third_by_x / self.third;
+        let mean_z = self.fourth / self.third;
         let mean_remainder = if b > 0.0 {
-            remainder(b * mean_x)
+            remainder(b * mean_z)
         } else {
             let rise = remainder(b * self.largest_x) - remainder(0.0);
-            remainder(0.0) + rise * mean_x / self.largest_x
+            remainder(0.0) + rise * mean_z / self.largest_x
         };
         second_order + b * b * b * self.third * mean_remainder
     }
@@ -264,6 +272,23 @@ mod tests {
         for seed in 0..200 {
             let (views, bet) = random_case(seed);
             assert!(plain_bet(&views, bet.lower_bound(40.0) * 1.01) < 40.0);
+        }
+    }
+
+    #[test]
+    fn the_fourth_powers_of_a_row_are_never_understated() {
+        let mut rng = generator(Some(1));
+        for views in 1..200 {
+            let reward = |_| (1.2 * rng.random::<f64>()).powi(3).min(1.0);
+            let rewards: Vec<f64> = (0..views).map(reward).collect();
+            let power = |n| rewards.iter().map(|u| u.powi(n)).sum::<f64>();
+            let row = Rewards {
+                sum: power(1),
+                squares: power(2),
+                cubes: power(3),
+                ..Rewards::default()
+            };
+            assert!((power(4) - 1e-12..=power(3)).contains(&most_fourth_powers(&row)));
         }
     }
 
