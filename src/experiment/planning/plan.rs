@@ -14,7 +14,7 @@ use crate::rng::generator;
 use crate::text::grouped;
 
 /// A plan makes as many runs as its budget allows, within these.
-const FEWEST_RUNS: usize = 100;
+const FEWEST_RUNS: usize = 60;
 const MOST_RUNS: usize = 2_000;
 
 /// The budget, in steps times arms. It is counted rather than timed, so that a plan repeats.
