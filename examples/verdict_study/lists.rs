@@ -1,7 +1,7 @@
 //! The rows of the tables that mix scenarios of several kinds.
 
 use crate::scenario::{Drift, Scenario};
-use crate::worlds::{challengers, equal_revenue, prices, races, slow_converter};
+use crate::worlds::{challengers, equal_revenue, harmless_lateness, prices, races, slow_converter};
 
 /// Scenarios in which the lead changes hands, the arms change, or the test leaves something out.
 pub fn hard_cases() -> Vec<(&'static str, Scenario)> {
@@ -21,15 +21,23 @@ pub fn hard_cases() -> Vec<(&'static str, Scenario)> {
         ("thirty challengers in turn", challengers(30)),
         (
             "small orders against large, steady",
-            equal_revenue(1_000.0, Drift::Steady),
+            equal_revenue(300.0, Drift::Steady),
         ),
         (
             "small orders against large, doubling",
-            equal_revenue(1_000.0, Drift::Doubling),
+            equal_revenue(300.0, Drift::Doubling),
         ),
         (
             "small orders against large, oscillating",
-            equal_revenue(1_000.0, Drift::Oscillating),
+            equal_revenue(300.0, Drift::Oscillating),
+        ),
+        (
+            "small orders against large, a cap of 1,000",
+            // A higher cap needs more views before any verdict is possible.
+            Scenario {
+                views_a_period: 4_000,
+                ..equal_revenue(1_000.0, Drift::Steady)
+            },
         ),
         (
             "small orders against large, a cap of 100",
@@ -46,13 +54,33 @@ pub fn hard_cases() -> Vec<(&'static str, Scenario)> {
                 ..prices(30.0, 0.3)
             },
         ),
-        ("the better arm converts a day late", slow_converter()),
+    ]
+}
+
+/// Scenarios in which some conversions come after the window.
+pub fn late_cases() -> Vec<(&'static str, Scenario)> {
+    let slow = |views_a_period| Scenario {
+        views_a_period,
+        ..slow_converter()
+    };
+    let both_slow = Scenario {
+        late_rates: vec![0.02, 0.02],
+        ..slow(200)
+    };
+    vec![
+        ("4% at once; 3%, and 4% a day later", slow(200)),
+        ("the same, with 10,000 views a day", slow(70)),
+        ("4% and 3% at once; 2% each a day later", both_slow),
+        (
+            "3, 3, 4%; a third more within the hour",
+            harmless_lateness(),
+        ),
     ]
 }
 
 /// Experiments to plan, each run until its first verdict.
 pub fn planned() -> Vec<(&'static str, Scenario)> {
-    let [(_, four), (_, two), _] = races(0.3);
+    let [(_, four), (_, two), (_, eight)] = races(0.3);
     let daily = Scenario {
         views_a_period: 70,
         ..Scenario::new(&[0.03, 0.036, 0.03], Drift::Steady).over_days(60)
@@ -64,7 +92,21 @@ pub fn planned() -> Vec<(&'static str, Scenario)> {
     vec![
         ("2, 2.5, 3, 4%", until_verdict(four)),
         ("5, 5.5%", until_verdict(two)),
+        ("six at 2%, 2.8, 3.5%", until_verdict(eight)),
         ("3, 3.6, 3%, daily cycle", until_verdict(daily)),
         ("three prices", until_verdict(prices(300.0, 0.3))),
+    ]
+}
+
+/// Many arms with close rates, which take the most work to plan.
+pub fn slow_to_plan() -> Vec<(&'static str, Scenario)> {
+    let close = |arms: u32| {
+        let rates: Vec<_> = (0..arms).map(|arm| 0.03 + 1e-4 * f64::from(arm)).collect();
+        Scenario::new(&rates, Drift::Steady).over_days(1)
+    };
+    vec![
+        ("8 close arms", close(8)),
+        ("16 close arms", close(16)),
+        ("32 close arms", close(32)),
     ]
 }

@@ -1,5 +1,5 @@
 //! Measures how often verdicts are wrong, and how soon they come. Prints the figures of
-//! `docs/verdicts.md`.
+//! `docs/verdicts.md` and `docs/planning.md`.
 //!
 //! ```text
 //! cargo run --release --features experiment,rayon --example verdict_study [-- PART...]
@@ -11,30 +11,32 @@ mod lists;
 mod scenario;
 mod worlds;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use multiarm::Generator;
-use multiarm::experiment::ArmReport;
+use multiarm::experiment::{ArmReport, Plan};
 use multiarm::rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rayon::prelude::*;
 use scenario::{ORDER_SPREAD, PERIOD, PERIODS_A_DAY, Run, Scenario, Sighting};
 
-const PARTS: [(&str, fn()); 14] = [
-    ("low-2", || wrong_verdicts(worlds::equal_arms(0.02, 2))),
-    ("low-4", || wrong_verdicts(worlds::equal_arms(0.02, 4))),
-    ("high-2", || wrong_verdicts(worlds::equal_arms(0.5, 2))),
-    ("high-4", || wrong_verdicts(worlds::equal_arms(0.5, 4))),
-    ("hard", || wrong_verdicts(lists::hard_cases())),
+const PARTS: [(&str, fn()); 16] = [
+    ("low-2", || wrong_verdicts(worlds::equal_arms(0.02, 2), 200)),
+    ("low-4", || wrong_verdicts(worlds::equal_arms(0.02, 4), 200)),
+    ("high-2", || wrong_verdicts(worlds::equal_arms(0.5, 2), 200)),
+    ("high-4", || wrong_verdicts(worlds::equal_arms(0.5, 4), 200)),
+    ("hard", || wrong_verdicts(lists::hard_cases(), 400)),
     ("explore-0.05", || races(0.05, 100)),
-    ("explore-0.2", || races(0.2, 400)),
-    ("explore-0.3", || races(0.3, 400)),
+    ("explore-0.2", || races(0.2, 300)),
+    ("explore-0.3", || races(0.3, 300)),
     ("explore-1", || races(1.0, 100)),
     ("prices", prices),
+    ("late", late),
     ("margin", margin),
     ("newcomer", newcomer),
     ("bias", bias),
     ("plans", plans),
+    ("planning-time", planning_time),
 ];
 
 fn main() -> Result<(), String> {
@@ -61,14 +63,16 @@ fn header(columns: &[&str]) {
     );
 }
 
-fn wrong_verdicts(scenarios: Vec<(&str, Scenario)>) {
+fn wrong_verdicts(scenarios: Vec<(&str, Scenario)>, runs: u64) {
     header(&["Scenario", "A wrong verdict", "A lift interval missed"]);
     for (name, scenario) in scenarios {
-        let runs = play(&scenario, 400);
-        let (wrong, missed) = (
-            share(&runs, |run| run.wrong),
-            share(&runs, |run| run.lift_missed),
-        );
+        let runs = play(&scenario, runs);
+        let wrong = share(&runs, |run| run.wrong);
+        let missed = if scenario.has_true_lifts() {
+            share(&runs, |run| run.lift_missed)
+        } else {
+            "-".into()
+        };
         println!("| {name} | {wrong} | {missed} |");
     }
 }
@@ -111,6 +115,24 @@ fn prices() {
     ] {
         let runs = play(&worlds::prices(cap, explore), 200);
         race_row(&format!("cap {cap}, explore {explore}"), &runs);
+    }
+}
+
+fn late() {
+    header(&[
+        "Scenario",
+        "A winner",
+        "A wrong verdict",
+        "The window was blamed",
+    ]);
+    for (name, scenario) in lists::late_cases() {
+        let runs = play(&scenario, 200);
+        println!(
+            "| {name} | {} | {} | {} |",
+            share(&runs, |run| run.winner.is_some()),
+            share(&runs, |run| run.wrong),
+            share(&runs, |run| run.blamed_window),
+        );
     }
 }
 
@@ -161,30 +183,9 @@ fn bias() {
 }
 
 fn plans() {
-    header(&[
-        "Scenario",
-        "Median, planned over run",
-        "80%",
-        "Loss",
-        "Planning took",
-    ]);
-    let mut rng = Generator::seed_from_u64(0);
-    let mut order =
-        |median: f64| median * (ORDER_SPREAD * rng.sample::<f64, _>(StandardNormal)).exp();
+    header(&["Scenario", "Median, planned over run", "80%", "Loss"]);
     for (name, scenario) in lists::planned() {
-        let (builder, views_a_day) = (scenario.builder(), scenario.views_a_period * PERIODS_A_DAY);
-        let medians = scenario.values.iter().flat_map(|(_, medians)| medians);
-        let orders = medians.map(|&median| (0..1_000_000).map(|_| order(median)).collect());
-        let arms: Vec<(f64, Vec<f64>)> = scenario.rates.iter().copied().zip(orders).collect();
-
-        let start = Instant::now();
-        let plan = match scenario.values {
-            Some(_) => builder.plan_values(&arms, views_a_day),
-            None => builder.plan(&scenario.rates, views_a_day),
-        };
-        let (plan, took) = (plan.expect("the scenario is valid"), start.elapsed());
-
-        let runs = play(&scenario, 400);
+        let ((plan, _), runs) = (timed_plan(&scenario), play(&scenario, 400));
         let [median, slow] =
             [(plan.median, 50), (plan.percentile_80, 80)].map(|(time, percent)| {
                 let views = time.div_duration_f64(PERIOD) * scenario.views_a_period as f64;
@@ -193,11 +194,33 @@ fn plans() {
                         .map_or(f64::NAN, |views| views as f64)
             });
         let loss = plan.lost / mean(&runs, |run| run.lost);
-        println!(
-            "| {name} | {median:.2} | {slow:.2} | {loss:.2} | {took:.1?}, {} runs |",
-            plan.runs
-        );
+        println!("| {name} | {median:.2} | {slow:.2} | {loss:.2} |");
     }
+}
+
+fn planning_time() {
+    header(&["Scenario", "Runs", "Planning took"]);
+    for (name, scenario) in lists::planned().into_iter().chain(lists::slow_to_plan()) {
+        let (plan, took) = timed_plan(&scenario);
+        println!("| {name} | {} | {took:.1?} |", plan.runs);
+    }
+}
+
+fn timed_plan(scenario: &Scenario) -> (Plan, Duration) {
+    let mut rng = Generator::seed_from_u64(0);
+    let mut order =
+        |median: f64| median * (ORDER_SPREAD * rng.sample::<f64, _>(StandardNormal)).exp();
+    let (builder, views_a_day) = (scenario.builder(), scenario.views_a_period * PERIODS_A_DAY);
+    let medians = scenario.values.iter().flat_map(|(_, medians)| medians);
+    let orders = medians.map(|&median| (0..1_000_000).map(|_| order(median)).collect());
+    let arms: Vec<(f64, Vec<f64>)> = scenario.rates.iter().copied().zip(orders).collect();
+
+    let start = Instant::now();
+    let plan = match scenario.values {
+        Some(_) => builder.plan_values(&arms, views_a_day),
+        None => builder.plan(&scenario.rates, views_a_day),
+    };
+    (plan.expect("the scenario is valid"), start.elapsed())
 }
 
 fn play(scenario: &Scenario, runs: u64) -> Vec<Run> {

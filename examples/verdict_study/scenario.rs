@@ -52,6 +52,7 @@ pub struct Scenario {
     pub late_rates: Vec<f64>,
     pub late_by: u64,
     pub explore: f64,
+    pub alpha: f64,
     pub periods: u64,
     pub views_a_period: u64,
     pub window: Duration,
@@ -110,6 +111,7 @@ impl Scenario {
             late_rates: Vec::new(),
             late_by: PERIODS_A_DAY,
             explore: 0.3,
+            alpha: 0.05,
             periods: 100,
             views_a_period: 1_000,
             window: PERIOD,
@@ -138,6 +140,7 @@ impl Scenario {
                 .window(self.window)
                 .cycle(self.cycle)
                 .explore(self.explore)
+                .alpha(self.alpha)
                 .manual_sync();
         match self.values {
             Some((cap, _)) => builder.values(cap),
@@ -167,6 +170,15 @@ impl Scenario {
         };
         (self.rates[arm] + self.late_rates.get(arm).unwrap_or(&0.0))
             * self.values.as_ref().map_or(1.0, mean_order)
+    }
+
+    /// Whether the lifts that the test measures are those of the stated rates: the ratios are
+    /// steady over each cycle, and next to nothing comes late or lies above the cap.
+    pub fn has_true_lifts(&self) -> bool {
+        let is_high = |(cap, medians): &(f64, Vec<f64>)| medians.iter().all(|m| 10.0 * m <= *cap);
+        !matches!(self.drift, Drift::ChangingLead(_))
+            && self.late_rates.is_empty()
+            && self.values.as_ref().is_none_or(is_high)
     }
 
     pub fn run(&self, seed: u64) -> Result<Run, Error> {

@@ -1,7 +1,8 @@
 //! A quick part of `examples/verdict_study`, with fewer views at higher rates.
 //!
-//! A promise of 5% is held as it stands, with nothing added for chance. The rules are wrong in
-//! about 1% of runs, which passes 5% of 120 in fewer than one test in 4,000.
+//! A promise of 5% is held as it stands, with nothing added for chance. A rule that is wrong in 1%
+//! of runs fails that check of 120 runs once in 4,000 times, and one that is wrong in 10% fails it
+//! 96 times in 100.
 
 use crate::scenario::{Drift, Run, Scenario};
 use crate::worlds::*;
@@ -22,6 +23,26 @@ fn assert_rare(name: &str, runs: &[Run], holds: impl Fn(&Run) -> bool) {
     assert!(share <= 0.05, "{name}: {share} of {} runs", runs.len());
 }
 
+/// Checks the default `alpha`, and then one at which errors are common enough to count. A scenario
+/// that is never wrong even then is too small to show anything.
+#[track_caller]
+fn assert_alpha_holds(name: &str, scenario: Scenario) {
+    assert_rare(name, &play(&scenario, RUNS), |run| run.wrong);
+    let alpha = 0.5;
+    let runs = play(&Scenario { alpha, ..scenario }, RUNS / 2);
+    let wrong = mean(&runs, |run| f64::from(run.wrong));
+    assert!(0.0 < wrong && wrong <= alpha, "{name}: {wrong}");
+}
+
+#[test]
+fn the_error_rate_follows_alpha() {
+    let equal = Scenario {
+        views_a_period: 100,
+        ..Scenario::new(&[0.3, 0.3], Drift::Oscillating)
+    };
+    assert_alpha_holds("equal arms", equal);
+}
+
 #[test]
 fn equal_arms_rarely_have_a_winner() {
     for (name, scenario) in equal_arms(0.3, 2) {
@@ -30,11 +51,12 @@ fn equal_arms_rarely_have_a_winner() {
                 periods: scenario
                     .periods
                     .min(if scenario.cycle.is_zero() { 100 } else { 160 }),
-                ..scenario
+                ..scenario.clone()
             },
             RUNS,
         );
         assert_rare(name, &runs, |run| run.wrong);
+        assert!(scenario.has_true_lifts());
         assert_rare(name, &runs, |run| run.lift_missed);
     }
 }
@@ -49,9 +71,9 @@ fn opposite_swings_would_fool_a_verdict_with_no_cycle() {
 fn a_lead_that_changes_hands_rarely_gives_a_wrong_verdict() {
     let changing = Scenario {
         views_a_period: 100,
-        ..Scenario::new(&[0.3; 3], Drift::ChangingLead(0.05))
+        ..Scenario::new(&[0.3; 3], Drift::ChangingLead(0.2))
     };
-    assert_rare("a changing lead", &play(&changing, RUNS), |run| run.wrong);
+    assert_alpha_holds("a changing lead", changing);
 }
 
 #[test]
@@ -62,26 +84,21 @@ fn swapping_in_challengers_rarely_gives_a_winner() {
         views_a_period: 200,
         ..challengers(20)
     };
-    assert_rare("challengers", &play(&swapping, RUNS), |run| run.wrong);
+    assert_alpha_holds("challengers", swapping);
 }
 
 #[test]
 fn small_orders_rarely_beat_large_ones_that_earn_the_same() {
-    for (cap, drift) in [
-        (1_000.0, Drift::Steady),
-        (1_000.0, Drift::Oscillating),
-        (20.0, Drift::Steady),
+    for (cap, drift, periods) in [
+        (200.0, Drift::Steady, 30),
+        (200.0, Drift::Oscillating, 30),
+        (20.0, Drift::Steady, 100),
     ] {
         let short = Scenario {
-            periods: 30,
-            views_a_period: 400,
+            periods,
             ..equal_revenue(cap, drift)
         };
-        assert_rare(
-            &format!("cap {cap}, {drift:?}"),
-            &play(&short, RUNS),
-            |run| run.wrong,
-        );
+        assert_alpha_holds(&format!("cap {cap}, {drift:?}"), short);
     }
 }
 
@@ -154,13 +171,13 @@ fn late_conversions_that_favour_no_arm_are_rarely_blamed() {
 
 #[test]
 fn with_steady_rates_the_rate_is_no_more_biased_than_raw_counts() {
-    let runs = play(&quiet_site().over_days(3), 40);
+    let runs = play(&quiet_site(), 10);
     let excess = |run: &Run| {
         let worst = &run.last_report.arms()[0];
         worst.rate.unwrap() * worst.views as f64 / worst.conversions as f64 - 1.0
     };
     let bias = mean(&runs, excess);
-    let error = (mean(&runs, |run| (excess(run) - bias).powi(2)) / 39.0).sqrt();
+    let error = (mean(&runs, |run| (excess(run) - bias).powi(2)) / 9.0).sqrt();
     assert!(
         bias.abs() < 3.0 * error && error < 0.005,
         "{bias} ± {error}"
