@@ -34,6 +34,7 @@ pub fn layout(title: &str, body: Markup) -> Markup {
 
 pub fn front(headline: &str, ticket: &str) -> Markup {
     let body = html! {
+        p { "This page tests three headlines for one story, and you have been given this one." }
         form method="post" action="/click" {
             input type="hidden" name="ticket" value=(ticket);
             button { "Read the story" }
@@ -74,17 +75,20 @@ pub fn story(click: &Click) -> Markup {
             "still counts. To try again, press “Be a new visitor”."
         },
         Click::TestEnded => html! {
-            "The test has ended, so this click does not change its " a href="/results" { "results" } "."
+            "The test has ended, so this click does not change "
+            "its " a href="/results" { "results" } "."
         },
         Click::NoTicket => html! {
             "This click was not counted, as it does not say which headline was shown." (start_again)
         },
         Click::UnknownTicket => html! {
-            "This click was not counted, as it is not from a page of the current test." (start_again)
+            "This click was not counted, as it is not from a page of the current "
+            "test." (start_again)
         },
         Click::Refused(error) => html! {
             "This click was not counted: " (error) ". "
-            "The " a href="/results" { "results" } " show the state of the store. Once it is mended, "
+            "The " a href="/results" { "results" } " show the state of the store. Once it "
+            "is mended, "
             "or the server is started again, click on the front page again."
         },
     };

@@ -4,7 +4,7 @@ use maud::{Markup, PreEscaped, html};
 use multiarm::experiment::{ArmReport, Health, Report, Slot};
 
 use crate::setup::{self, WINDOW};
-use crate::words::{self, percent};
+use crate::words::{self, count, percent};
 use crate::{chart, pages};
 
 pub fn page(report: &Report, history: &[Slot], health: &Health) -> Markup {
@@ -36,9 +36,9 @@ fn card(place: usize, arm: &ArmReport, report: &Report) -> Markup {
         .rate
         .map_or("not yet".to_owned(), |rate| percent(rate, 1));
     let figures = [
-        ("Views", arm.views.to_string()),
-        ("Clicks", arm.conversions.to_string()),
-        ("Late clicks", arm.late.to_string()),
+        ("Views", count(arm.views)),
+        ("Clicks", count(arm.conversions)),
+        ("Late clicks", count(arm.late)),
         ("Click rate", rate),
         ("Traffic now", percent(arm.share, 0)),
     ];
@@ -48,7 +48,8 @@ fn card(place: usize, arm: &ArmReport, report: &Report) -> Markup {
             h3 { (setup::text(&arm.name)) }
             dl { @for (name, figure) in figures { div { dt { (name) } dd { (figure) } } } }
             p {
-                @if leads { "This is the leader." }
+                @if arm.retired { "This headline is no longer in the test." }
+                @else if leads { "This is the leader." }
                 @else if let Some(lift) = &arm.lift { "Against the leader: " (words::lift(lift)) "." }
                 @else { "There are too few clicks to compare it yet." }
             }
@@ -69,15 +70,18 @@ fn glossary() -> Markup {
             dd { "Those who clicked only after that. They are left out of the rate." }
             dt { "Click rate" }
             dd {
-                "Clicks for each view, among visitors whose " (window) " have passed. It is corrected "
+                "Clicks for each view, among visitors whose " (window) " have passed. It is "
+                "corrected "
                 "if all headlines do better at some times than at others."
             }
             dt { "Traffic now" }
             dd { "The share of new visitors who get the headline. The better it does, the more it gets." }
             dt { "Against the leader" }
             dd {
-                "How its clicks compare with those of the headline that is ahead, had both been shown to "
-                "the same number of visitors. The range in brackets allows for luck, and narrows as clicks come in."
+                "How its clicks compare with those of the headline that is ahead, had both "
+                "been shown to "
+                "the same number of visitors. The range in brackets allows for luck, and "
+                "narrows as clicks come in."
             }
         }
     }

@@ -22,8 +22,8 @@ pub fn verdict(report: &Report) -> Markup {
             h2 { (quoted(&arm)) " is good enough" }
             p {
                 "No other headline gets over " (percent(report.margin(), 0))
-                " more clicks. If the best headline stays the same, the chance that this test "
-                "ever says so wrongly is at most "
+                " more clicks. If the headlines keep the same standing against each other, the "
+                "chance that this test ever says so wrongly is at most "
                 (percent(report.alpha(), 0)) "."
             }
             (lead(report))
@@ -39,7 +39,8 @@ fn lead(report: &Report) -> Markup {
     html! {
         p {
             @if let Some(lead) = report.lead() {
-                "Against its closest rival, " (quoted(&lead.over)) ", it gets " (lift(&lead.lift)) ". "
+                "Against its closest rival, " (quoted(&lead.over)) ", it "
+                "gets " (lift(&lead.lift)) ". "
             }
             @if let Some(span) = report.span() {
                 @let length = span.end.duration_since(span.start).unwrap_or_default();
@@ -68,6 +69,10 @@ fn waiting(report: &Report) -> Markup {
             html! { "There are too few clicks to tell." }
         }
         (Some(Waiting::Finished), _) => html! { "The test was ended before it found one." },
+        (Some(Waiting::LongerWindow { .. }), Some(leader)) => html! {
+            (quoted(&leader.name)) " gets the most clicks within " (duration(WINDOW)) ", but late "
+            "clicks favour another headline. It would take a new test that waits longer to tell."
+        },
         (Some(other), _) => html! { "The test is waiting for " (other) "." },
     }
 }
@@ -106,6 +111,14 @@ fn change(fraction: f64, round: fn(f64) -> f64) -> String {
     format!("{size}% {}", if points < 0.0 { "fewer" } else { "more" })
 }
 
+/// A count with commas between its thousands.
+pub fn count(number: u64) -> String {
+    match number {
+        ..1_000 => number.to_string(),
+        _ => format!("{},{:03}", count(number / 1_000), number % 1_000),
+    }
+}
+
 pub fn percent(fraction: f64, digits: usize) -> String {
     format!("{:.digits$}%", 100.0 * fraction)
 }
@@ -125,7 +138,12 @@ fn quoted(arm: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::change;
+    use super::{change, count};
+
+    #[test]
+    fn thousands_are_set_apart() {
+        assert_eq!([999, 2_003_040].map(count), ["999", "2,003,040"]);
+    }
 
     #[test]
     fn a_small_bound_is_not_rounded_to_zero() {

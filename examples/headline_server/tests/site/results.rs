@@ -24,6 +24,24 @@ async fn a_winner_is_named_by_its_headline_with_how_much_and_how_surely() {
 }
 
 #[tokio::test]
+async fn late_clicks_that_hold_up_a_winner_are_explained() {
+    let site = Site::new();
+    let views = (0..30_000).map(|_| site.experiment.assign());
+    let late: Vec<_> = views
+        .filter(|shown| shown.arm() == "plain")
+        .take(5_000)
+        .map(|shown| shown.ticket())
+        .collect();
+    site.simulate(40);
+    for ticket in &late {
+        site.experiment.convert(ticket).unwrap();
+    }
+    site.pass(PERIOD);
+    let page = site.get("/results", "").await;
+    page.says(&["No winner yet", "late clicks favour another headline"]);
+}
+
+#[tokio::test]
 async fn every_figure_is_explained() {
     let page = Site::new().get("/results", "").await;
     let glossary = page.between(r#"<dl class="glossary">"#, "</dl>");
