@@ -77,8 +77,22 @@ impl std::fmt::Debug for Certificates {
 fn provider() -> Result<Arc<CryptoProvider>, Error> {
     let provider = CryptoProvider::get_default().cloned();
     #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-    let provider = provider.or_else(|| Some(rustls_graviola::default_provider().into()));
+    let provider =
+        provider.or_else(|| can_run_graviola().then(|| rustls_graviola::default_provider().into()));
     provider.ok_or_else(|| Error::store("on this processor, install a provider for rustls first"))
+}
+
+/// Graviola panics on a processor that lacks any of these features.
+#[cfg(target_arch = "x86_64")]
+fn can_run_graviola() -> bool {
+    use std::arch::is_x86_feature_detected as has;
+    has!("aes") && has!("pclmulqdq") && has!("bmi1") && has!("bmi2") && has!("adx") && has!("avx2")
+}
+
+#[cfg(target_arch = "aarch64")]
+fn can_run_graviola() -> bool {
+    use std::arch::is_aarch64_feature_detected as has;
+    has!("neon") && has!("aes") && has!("pmull") && has!("sha2")
 }
 
 fn parse(what: &str, pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, Error> {
