@@ -246,13 +246,7 @@ fn experiments_on_a_hung_server_wait_out_one_time_out_between_them() {
     let server = Server::start(&[]);
     let experiments = open_many(&connect(&server.url()), 12);
     server.signal("STOP");
-    // The server is back before a second time-out could end, so an experiment that waited for one
-    // of its own would succeed.
-    thread::scope(|scope| {
-        scope.spawn(|| {
-            thread::sleep(Duration::from_secs(9));
-            server.signal("CONT");
-        });
+    let all_fail = || {
         for experiment in experiments {
             experiment.assign();
             let error = experiment.sync().unwrap_err();
@@ -261,7 +255,8 @@ fn experiments_on_a_hung_server_wait_out_one_time_out_between_them() {
             assert_eq!(experiment.visit_user("u").unwrap_err(), error);
             assert_eq!(experiment.close(), Err(error));
         }
-    });
+    };
+    while_hung(all_fail, || server.signal("CONT"));
 }
 
 #[test]

@@ -136,13 +136,7 @@ fn experiments_on_a_locked_file_wait_out_one_time_out_between_them() {
     let backend = Backend::sqlite();
     let experiments = open_many(&backend.store, 12);
     let holder = run(&backend.address, "BEGIN IMMEDIATE");
-    // The lock is gone before a second time-out could end, so an experiment that waited for one of
-    // its own would succeed.
-    std::thread::scope(|scope| {
-        scope.spawn(move || {
-            std::thread::sleep(std::time::Duration::from_secs(9));
-            drop(holder);
-        });
+    let all_fail = || {
         for experiment in experiments {
             experiment.assign();
             let error = experiment.close().unwrap_err();
@@ -153,7 +147,8 @@ fn experiments_on_a_locked_file_wait_out_one_time_out_between_them() {
                 .sqlite_error_code();
             assert_eq!(code, Some(rusqlite::ErrorCode::DatabaseBusy));
         }
-    });
+    };
+    while_hung(all_fail, move || drop(holder));
 }
 
 #[cfg(unix)]

@@ -96,6 +96,22 @@ pub fn open_many(store: &Arc<dyn Store>, count: usize) -> Vec<Experiment> {
     (0..count).map(open).collect::<Result<_, _>>().unwrap()
 }
 
+/// Runs `work` against a store that hangs, and calls `release` when it ends, or after half a minute
+/// if that is sooner. Twelve calls that each waited out a time-out would take a minute, so the last
+/// of them would find the store released, and succeed.
+#[cfg(any(feature = "sqlite", all(unix, feature = "redis")))]
+pub fn while_hung(work: impl FnOnce(), release: impl FnOnce() + Send) {
+    let (running, ended) = std::sync::mpsc::channel::<()>();
+    std::thread::scope(move |scope| {
+        scope.spawn(move || {
+            let _ = ended.recv_timeout(std::time::Duration::from_secs(30));
+            release();
+        });
+        work();
+        drop(running);
+    });
+}
+
 /// The line of the guide to stores that starts with `start`.
 #[cfg(all(unix, any(feature = "sqlite", feature = "redis")))]
 pub fn line_of_the_guide(start: &str) -> &'static str {
