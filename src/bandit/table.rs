@@ -100,22 +100,22 @@ impl<A: Clone + Eq + Hash> ArmTable<A> {
 
     #[inline]
     pub fn find<R: ArmRef<A>>(&self, arm: &R) -> Option<usize> {
-        match self.get(self.last) {
-            Some(last) if R::key_of(last) == arm.key() => Some(self.last),
-            _ => self.search(arm),
-        }
+        let search = || self.arms.get_index_of(&Lookup::<A, R>(arm.key()));
+        self.if_last_chosen(arm).or_else(search)
     }
 
-    /// Out of line, so that the usual update saves no registers for it.
-    #[inline(never)]
-    fn search<R: ArmRef<A>>(&self, arm: &R) -> Option<usize> {
-        self.arms.get_index_of(&Lookup::<A, R>(arm.key()))
+    /// The position of `arm` if it is the one last chosen, which takes no hash.
+    #[inline]
+    pub(super) fn if_last_chosen<R: ArmRef<A>>(&self, arm: &R) -> Option<usize> {
+        (R::key_of(self.get(self.last)?) == arm.key()).then_some(self.last)
     }
 
     /// The position of an arm that must be there.
     #[inline]
     pub fn position(&self, arm: &impl ArmRef<A>) -> Result<usize, Error> {
-        self.find(arm).ok_or_else(|| unknown(arm.key()))
+        self.find(arm).ok_or_else(|| Error::UnknownArm {
+            arm: label(arm.key()),
+        })
     }
 
     /// The positions of these arms: increasing, distinct, and at least one.
@@ -144,10 +144,4 @@ impl<A: Clone + Eq + Hash> ArmTable<A> {
         self.last = position;
         self.get(position).expect("an arm was chosen").clone()
     }
-}
-
-#[cold]
-#[inline(never)]
-fn unknown<K: Hash + ?Sized>(arm: &K) -> Error {
-    Error::UnknownArm { arm: label(arm) }
 }

@@ -18,8 +18,21 @@ impl<A: Clone + Eq + Hash> Bandit<A> {
     /// NaN and amounts too large to square are out of range, and a `bool` if lower is better.
     #[inline]
     pub fn update<R: Reward>(&mut self, arm: impl ArmRef<A>, reward: R) -> Result<(), Error> {
-        self.agent
-            .update(self.arms.position(&arm)?, reward.value(), R::IS_YES_NO)
+        match self.arms.if_last_chosen(&arm) {
+            Some(position) => self.agent.update(position, reward.value(), R::IS_YES_NO),
+            None => self.search_and_update(arm, reward),
+        }
+    }
+
+    /// Out of line, so that the usual update can keep its reward in a register.
+    #[inline(never)]
+    fn search_and_update<R: Reward>(
+        &mut self,
+        arm: impl ArmRef<A>,
+        reward: R,
+    ) -> Result<(), Error> {
+        let position = self.arms.position(&arm)?;
+        self.agent.update(position, reward.value(), R::IS_YES_NO)
     }
 
     /// Ends a play of `arm` that will have no result, such as a request that was never sent. It
