@@ -1,5 +1,6 @@
 //! Choices that come with their probability.
 
+use multiarm::analysis::{Logged, evaluate};
 use multiarm::policy::{Arms, Floor, Policy, Thompson, Uniform, Wrapper};
 use multiarm::{Bandit, Decision, Error, Generator};
 
@@ -87,4 +88,23 @@ fn a_policy_that_cannot_tell_is_refused_and_nothing_is_played() {
         assert!(matches!(refused, Err(Error::NoProbabilities { .. })));
         assert_eq!(bandit.in_flight(1), Some(0));
     }
+}
+
+#[test]
+fn a_choice_whose_chance_rounds_to_zero_can_still_be_logged() {
+    struct Unlucky;
+
+    impl Policy for Unlucky {
+        fn select(&mut self, _: &Arms, _: &mut Generator) -> usize {
+            1
+        }
+
+        fn probabilities(&self, _: &Arms) -> Option<Vec<f64>> {
+            Some(vec![1.0, 0.0])
+        }
+    }
+
+    let mut bandit = Bandit::builder(0..2).policy(Unlucky).build().unwrap();
+    let row = Logged::new(true, bandit.decide().unwrap().probability, 0.5);
+    assert_eq!(evaluate([row]).unwrap().value, 1.0);
 }

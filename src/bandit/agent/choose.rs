@@ -11,6 +11,10 @@ const INELIGIBLE: &str = "the policy must choose an eligible arm";
 /// How far from 1 a policy's probabilities may sum.
 const TOLERANCE: f64 = 1e-4;
 
+/// The chance of an arm that was chosen though its computed chance was zero. Thompson sampling's
+/// quadrature leaves out tails of about this size.
+const UNCOMPUTED_CHANCE: f64 = 1e-8;
+
 /// The chance that a probe which is due is made now. It is not 1, so that in a log no arm ever has a
 /// chance of zero that the policy did not give it.
 const PROBE_CHANCE: f64 = 0.5;
@@ -70,8 +74,8 @@ impl Agent {
             policy: self.notifier.policy.name(),
         })?;
         let arm = self.select(eligible);
-        // A chance that is too small to compute is still not zero, since the arm was chosen.
-        Ok((arm, chances[arm].clamp(f64::MIN_POSITIVE, 1.0)))
+        let computed = Some(chances[arm].min(1.0)).filter(|&chance| chance > 0.0);
+        Ok((arm, computed.unwrap_or(UNCOMPUTED_CHANCE)))
     }
 
     /// Each arm's chance of being the next choice, by position.
