@@ -10,19 +10,20 @@
 //! # Ok::<(), multiarm::Error>(())
 //! ```
 //!
-//! | To | See |
-//! |---|---|
-//! | Choose and learn, in one process | [`Bandit`] and its [`Builder`] |
-//! | Choose by another rule than Thompson sampling | [`policy`] |
-//! | Say what you already know | [`Prior`] |
-//! | Learn from cents or milliseconds | [`RewardScale`] |
-//! | Find out which arm is winning | [`Bandit::report`] and [`analysis`] |
-//! | Try a policy before you use it | [`sim`], in parallel with feature `rayon` |
-//! | Draw charts | `plot`, with that feature |
-//! | Survive a restart | `Snapshot`, with feature `serde` |
-//! | Run a test in a service, with late conversions and many replicas | `experiment`, with that feature, `sqlite` or `redis` |
-//!
-//! The guides are in the package's `docs` folder.
+//! | To | Use | Guide |
+//! |---|---|---|
+//! | Choose, and learn from yes or no | [`Bandit`] | [Reading a report](guides::reports) |
+//! | Learn from money or milliseconds | [`Builder::scale`] | [Amounts](guides::amounts) |
+//! | Route requests from many threads, around outages | [`Bandit::share`], [`Builder::detect_changes`] | [Routing](guides::routing) |
+//! | Rank thousands of items | [`Bandit::select_many`] | [Catalogues](guides::catalogues) |
+//! | Choose by what is known of the visitor | [`contextual`] | [Context](guides::context) |
+//! | Run a test across replicas, to a verdict | `experiment`, with that feature | [Experiments](guides::experiments) |
+//! | Judge a new policy from a log | [`Bandit::decide`], [`analysis::evaluate`] | [Logs](guides::logs) |
+//! | Use another policy, or simulate one | [`policy`], [`sim`] | [Policies](guides::policies) |
+//! | Survive a restart | `Snapshot`, with feature `serde` | [Saving](guides::saving) |
+
+// On docs.rs, this labels each item with the feature that it needs.
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 // Lets a built-in policy be written exactly as a user would write it.
 extern crate self as multiarm;
@@ -33,6 +34,8 @@ pub mod contextual;
 mod error;
 #[cfg(feature = "experiment")]
 pub mod experiment;
+#[cfg(doc)]
+pub mod guides;
 mod math;
 mod moments;
 #[cfg(feature = "plot")]
@@ -58,19 +61,3 @@ pub use rand;
 pub use reward::Reward;
 pub use rng::Generator;
 pub use scale::RewardScale;
-
-#[cfg(doctest)]
-mod guides {
-    #[doc = include_str!("../README.md")]
-    struct Readme;
-
-    #[doc = include_str!("../docs/policies.md")]
-    struct Policies;
-
-    #[doc = include_str!("../docs/reports.md")]
-    struct Reports;
-
-    #[cfg(feature = "serde")]
-    #[doc = include_str!("../docs/saving.md")]
-    struct Saving;
-}

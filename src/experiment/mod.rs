@@ -20,7 +20,7 @@
 //! # Ok::<(), multiarm::Error>(())
 //! ```
 //!
-//! The repository's `docs/experiments.md` is the guide.
+//! Start with [the guide](crate::guides::experiments).
 //!
 //! # The way of a view and of a conversion
 //!
@@ -90,11 +90,3 @@ pub use self::store::RedisStore;
 pub use self::store::SqliteStore;
 pub use self::store::{MemoryStore, Store};
 pub use self::syncing::health::Health;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/experiments.md")]
-struct Guide;
-
-#[cfg(all(doctest, feature = "sqlite", feature = "redis"))]
-#[doc = include_str!("../../docs/stores.md")]
-struct Stores;
