@@ -35,6 +35,24 @@ pub struct Visitor {
     pub threshold: f64,
 }
 
+/// How many plays late each kind of result is reported.
+#[derive(Clone, Copy)]
+pub struct Delay {
+    pub clicks: u64,
+    pub misses: u64,
+}
+
+impl Delay {
+    pub const NONE: Self = Self::all(0);
+
+    pub const fn all(plays: u64) -> Self {
+        Self {
+            clicks: plays,
+            misses: plays,
+        }
+    }
+}
+
 impl World {
     /// `spread` is the deviation of the effects by which context changes the best arm.
     pub fn new(spread: f64, seed: u64) -> Self {
@@ -68,6 +86,15 @@ impl World {
             referrer: self.rng.random_range(0..REFERRERS),
             threshold: self.rng.random(),
         }
+    }
+
+    /// So many visitors, each with the arms' rates.
+    pub fn visits(&mut self, count: u64) -> Vec<(Visitor, [f64; ARMS])> {
+        let visit = |_| {
+            let visitor = self.visitor();
+            (visitor, self.rates(&visitor))
+        };
+        (0..count).map(visit).collect()
     }
 
     pub fn context(&self, visitor: &Visitor) -> Context {
@@ -106,30 +133,40 @@ impl World {
         (0..visits).map(visit).sum()
     }
 
-    /// The regret of `bandit`, whose results are `delay` plays late. `extend` adds features to the
-    /// context of a visit, which it is given the number of.
+    /// The regret of `bandit`. `extend` is given the context and the number of a visit, and may add
+    /// features.
     pub fn regret(
         &mut self,
         bandit: &mut ContextualBandit<usize>,
         visits: u64,
-        delay: usize,
+        delay: Delay,
         mut extend: impl FnMut(Context, u64) -> Context,
     ) -> f64 {
-        let mut pending = VecDeque::new();
+        let mut pending = [VecDeque::new(), VecDeque::new()];
         let visit = |number| {
             let visitor = self.visitor();
             let context = extend(self.context(&visitor), number);
             let arm = bandit.select(&context).unwrap();
             let (clicked, loss) = self.show(&visitor, arm);
-            pending.push_back((context, arm, clicked));
-            if pending.len() > delay {
-                let (context, arm, clicked) = pending.pop_front().unwrap();
-                bandit.update(&context, arm, clicked).unwrap();
+            let due = number + if clicked { delay.clicks } else { delay.misses };
+            pending[usize::from(clicked)].push_back((due, context, arm));
+            for (queue, clicked) in pending.iter_mut().zip([false, true]) {
+                if queue.front().is_some_and(|&(due, ..)| due == number) {
+                    let (_, context, arm) = queue.pop_front().unwrap();
+                    bandit.update(&context, arm, clicked).unwrap();
+                }
             }
             loss
         };
         (0..visits).map(visit).sum()
     }
+}
+
+/// Adds two useless features: a value that never returns, and a number that only grows.
+pub fn with_id_and_time(context: Context, visit: u64) -> Context {
+    context
+        .category("user", visit)
+        .number("time", 1_800_000_000 + visit)
 }
 
 pub fn bandit(seed: u64) -> ContextualBandit<usize> {

@@ -44,6 +44,12 @@ impl InFlight {
         &self.counts
     }
 
+    /// The plays in flight of all the arms.
+    #[inline]
+    pub fn total(&self) -> u64 {
+        self.totals.selections.wrapping_sub(self.totals.ended)
+    }
+
     /// The selections made and not cancelled.
     #[inline]
     pub fn selections(&self) -> u64 {

@@ -3,9 +3,10 @@
 use std::fmt;
 use std::hash::Hash;
 
+use super::choice::Draws;
 use super::context::Context;
+use super::early::{EarlySuccesses, Success};
 use super::features::Features;
-use super::highest::Draw;
 use super::model::{Model, Term};
 use crate::bandit::{ArmRef, ArmTable, InFlight, IntoArm};
 use crate::error::Error;
@@ -31,7 +32,8 @@ use crate::scale::RewardScale;
 /// # Ok::<(), multiarm::Error>(())
 /// ```
 ///
-/// Results may come late and in any order, but every play needs one: report the failures too.
+/// Every play needs a result: report the failures too. Results may come late, and successes sooner
+/// than failures, but do not group a batch of them by arm or by context.
 ///
 /// It is `Send` and `Sync` if its arms are. It is not `Clone`, since a copy would repeat the same
 /// draws.
@@ -40,6 +42,7 @@ pub struct ContextualBandit<A> {
     /// Each arm's number of results.
     pub(super) plays: Vec<u64>,
     pub(super) in_flight: InFlight,
+    pub(super) early: EarlySuccesses,
     pub(super) features: Features,
     pub(super) model: Model,
     pub(super) settings: Settings,
@@ -48,7 +51,7 @@ pub struct ContextualBandit<A> {
     pub(super) rng: Generator,
     /// Kept between calls, so that a round does not allocate.
     pub(super) terms: Vec<Term>,
-    pub(super) draws: Vec<Draw>,
+    pub(super) draws: Draws,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -84,16 +87,20 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
     ///
     /// # Errors
     /// If the context is invalid, the arm is unknown, or the reward is out of range. With a scale,
-    /// only NaN and amounts too large to square are out of range.
-    pub fn update(
+    /// only NaN and amounts too large to square are out of range, and a `bool` if lower is better.
+    pub fn update<R: Reward>(
         &mut self,
         context: &Context,
         arm: impl ArmRef<A>,
-        reward: impl Reward,
+        reward: R,
     ) -> Result<(), Error> {
         context.check()?;
         let arm = self.arms.position(&arm)?;
-        let reward = self.reward_for(reward.value())?;
+        if R::IS_YES_NO {
+            self.units().check_yes_no()?;
+        }
+        let amount = reward.value();
+        self.admit_amount(amount)?;
         self.in_flight.finish(arm);
         self.plays[arm] += 1;
         if let Some(half_life) = self.settings.half_life {
@@ -102,9 +109,19 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
             self.model
                 .fade((-(elapsed as f64) / half_life as f64).exp2());
         }
-        self.features
-            .encode_result(context, &mut self.model, &mut self.terms);
-        self.model.learn(&self.terms, arm, reward);
+        // Only where the worst result is to earn nothing is a failure known by a time-out.
+        let is_success = amount > 0.0 && self.units().worst() == 0.0;
+        if self.early.must_wait(is_success, self.in_flight.total()) {
+            let context = context.clone();
+            self.early.push(Success {
+                context,
+                arm,
+                amount,
+            });
+        } else {
+            self.learn(context, arm, amount);
+        }
+        self.learn_due_successes();
         Ok(())
     }
 
@@ -115,6 +132,7 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
     /// If the arm is unknown.
     pub fn cancel(&mut self, arm: impl ArmRef<A>) -> Result<(), Error> {
         self.in_flight.cancel(self.arms.position(&arm)?);
+        self.learn_due_successes();
         Ok(())
     }
 
@@ -150,15 +168,23 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
         let arm = self.arms.remove(&arm)?;
         self.in_flight.remove_arm(arm, self.plays.swap_remove(arm));
         self.model.remove_arm(arm);
+        self.early.remove_arm(arm, self.arms.len());
+        self.learn_due_successes();
         Ok(())
     }
 
-    /// A value in the user's units as a reward from 0 to 1. The scale widens if it must.
+    /// The scale that turns amounts into rewards from 0 to 1.
     #[inline]
-    fn reward_for(&mut self, value: f64) -> Result<f64, Error> {
+    pub(super) fn units(&self) -> RewardScale {
+        self.settings.scale.unwrap_or(RewardScale::UNIT)
+    }
+
+    /// Checks an amount, and widens the scale if it must.
+    #[inline]
+    fn admit_amount(&mut self, value: f64) -> Result<(), Error> {
         match self.settings.scale {
-            None if (0.0..=1.0).contains(&value) => Ok(value),
-            None => Err(Error::InvalidReward { value }),
+            None if (0.0..=1.0).contains(&value) => {}
+            None => return Err(Error::InvalidReward { value }),
             Some(old) => {
                 let scale = old.widened_to(value)?;
                 if scale != old {
@@ -166,8 +192,23 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
                     let offset = scale.position(old.worst());
                     self.model.rescale(offset, old.range() / scale.range());
                 }
-                Ok(scale.position(value))
             }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn learn(&mut self, context: &Context, arm: usize, amount: f64) {
+        let reward = self.units().position(amount);
+        self.features
+            .encode_result(context, &mut self.model, &mut self.terms);
+        self.model.learn(&self.terms, arm, reward);
+    }
+
+    #[inline]
+    fn learn_due_successes(&mut self) {
+        while let Some(success) = self.early.pop_due(self.in_flight.total()) {
+            self.learn(&success.context, success.arm, success.amount);
         }
     }
 }

@@ -3,6 +3,8 @@
 use std::hash::Hash;
 
 use super::bandit::{ContextualBandit, Settings};
+use super::choice::Draws;
+use super::early::EarlySuccesses;
 use super::features::Features;
 use super::model::Model;
 use crate::bandit::{ArmTable, InFlight};
@@ -105,10 +107,11 @@ impl<A: Clone + Eq + Hash> Builder<A> {
                 half_life,
                 floor,
             },
+            early: EarlySuccesses::default(),
             faded_to: 0,
             rng: generator(self.seed),
             terms: Vec::new(),
-            draws: Vec::new(),
+            draws: Draws::default(),
         })
     }
 }

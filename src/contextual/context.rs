@@ -34,7 +34,7 @@ pub struct Context {
     features: Vec<Feature>,
     /// The features' names, end to end.
     names: String,
-    /// The first thing found wrong. Nothing is added after it.
+    /// The first thing found wrong.
     fault: Option<String>,
 }
 
@@ -70,7 +70,7 @@ impl Context {
     /// Adds a feature whose values have no order, such as a country, a flag or an id.
     ///
     /// Two values are the same if they print the same. Only a hash of that text is kept.
-    #[inline]
+    #[inline(always)]
     pub fn category(mut self, name: impl AsRef<str>, value: impl fmt::Display) -> Self {
         let mut key = Key::EMPTY;
         match write!(key, "{value}") {
@@ -81,30 +81,29 @@ impl Context {
     }
 
     /// Adds a quantity, in any unit. Its effect need not be a straight line.
-    #[inline]
+    #[inline(always)]
     pub fn number(mut self, name: impl AsRef<str>, value: impl ToPrimitive) -> Self {
         let value = number(value);
         if value.is_finite() {
             self.add(name.as_ref(), Value::Number(value));
         } else {
-            let fault = format!("is {value}; a number must be finite, or left out if unknown");
-            self.refuse(name.as_ref(), &fault);
+            self.refuse_number(name.as_ref(), value);
         }
         self
     }
 
+    #[inline(always)]
     fn add(&mut self, name: &str, value: Value) {
-        if self.fault.is_some() {
-            return;
-        }
-        if self.features.len() == Self::MAX_FEATURES {
-            let limit = Self::MAX_FEATURES;
-            return self.refuse(name, &format!("is past the limit of {limit} features"));
-        }
+        // Inlining lets the compiler hash and copy a literal name as a constant.
         let key = Key::of(name);
-        let Err(position) = self.features.binary_search_by_key(&key, |other| other.key) else {
-            return self.refuse(name, "appears twice; names must be distinct");
-        };
+        let position = self.features.partition_point(|other| other.key < key);
+        let repeated = self
+            .features
+            .get(position)
+            .is_some_and(|next| next.key == key);
+        if repeated || self.features.len() == Self::MAX_FEATURES {
+            return self.refuse_extra(name, repeated);
+        }
         let name_start = self.names.len() as u32;
         self.names.push_str(shown(name));
         let feature = Feature {
@@ -117,7 +116,25 @@ impl Context {
     }
 
     #[cold]
-    fn refuse(&mut self, name: &str, fault: &str) {
+    fn refuse_extra(&mut self, name: &str, repeated: bool) {
+        if repeated {
+            self.refuse(name, "appears twice; names must be distinct");
+        } else {
+            let limit = Self::MAX_FEATURES;
+            self.refuse(name, format_args!("is past the limit of {limit} features"));
+        }
+    }
+
+    #[cold]
+    fn refuse_number(&mut self, name: &str, value: f64) {
+        self.refuse(
+            name,
+            format_args!("is {value}; a number must be finite, or left out if unknown"),
+        );
+    }
+
+    #[cold]
+    fn refuse(&mut self, name: &str, fault: impl fmt::Display) {
         self.fault
             .get_or_insert_with(|| format!("feature {:?} {fault}", shown(name)));
     }
@@ -133,6 +150,7 @@ impl Context {
         }
     }
 
+    #[inline]
     pub(super) fn features(&self) -> &[Feature] {
         &self.features
     }
@@ -153,6 +171,7 @@ impl Feature {
     }
 }
 
+#[inline]
 fn shown(name: &str) -> &str {
     let mut end = name.len().min(SHOWN_BYTES);
     while !name.is_char_boundary(end) {

@@ -33,6 +33,12 @@ impl Dispersion {
         (error / (error + self.interior)).max(LEAST)
     }
 
+    /// A factor on deviations, from 1 for yes/no rewards to 2 for precise ones such as latencies.
+    /// It reaches 2 when the noise has an eighth of the deviation of a yes/no reward.
+    pub fn widening(&self) -> f64 {
+        self.value().powf(-1.0 / 6.0).min(2.0)
+    }
+
     /// Adds a result. The means stand for at most about `window` results.
     #[inline]
     pub fn observe(&mut self, reward: f64, predicted: f64, window: f64) {

@@ -18,7 +18,7 @@ const MAX_SEGMENTS: usize = 256;
 
 /// A value seen this often is explored half as much as a common one. What is learned of a value
 /// pays only when it returns, and most values of an id never do.
-const HALF_EXPLORED_USES: f64 = 30.0;
+const HALF_EXPLORED_USES: f64 = 100.0;
 
 /// The inputs of a segment and of a curve are below 1, so that until the data say otherwise they are
 /// expected to matter less than a single category or a straight line.
@@ -48,7 +48,7 @@ pub(super) struct Feature {
 
 #[derive(Clone, Debug)]
 pub(super) enum Encoding {
-    Category(Values),
+    Category(Box<Values>),
     Number(Box<Spline>),
 }
 
@@ -92,7 +92,7 @@ impl Term {
 }
 
 /// Adds the terms of a number: its line, and the two knots of its curve that it lies between.
-#[inline]
+#[inline(always)]
 pub(super) fn encode_number(spline: &Spline, group: usize, value: f64, terms: &mut Vec<Term>) {
     if let Some(basis) = &spline.basis {
         let point = basis.locate(value);
@@ -273,7 +273,7 @@ impl Features {
             Value::Category(_) => {
                 model.reset_group(group, Kind::Category, 0);
                 model.reset_group(group + 1, Kind::Curve, 0);
-                Encoding::Category(Values::default())
+                Encoding::Category(Box::default())
             }
             Value::Number(_) => {
                 model.reset_group(group, Kind::Line, 1);
@@ -334,7 +334,7 @@ impl Features {
 }
 
 /// Counts a use of a value, which gets an empty row if it has none. Returns the row and its uses.
-#[inline]
+#[inline(always)]
 fn use_value(values: &mut Values, value: Key, group: &mut Group) -> (usize, u64) {
     let (row, uses) = values.find(value).unwrap_or_else(|| {
         let row = values.admit(value);

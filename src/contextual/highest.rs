@@ -22,7 +22,7 @@ impl Draw {
         Self {
             arm,
             mean,
-            deviation: deviation.max(1e-9 * (1.0 + mean.abs())),
+            deviation: deviation + 1e-9 * (1.0 + mean.abs()),
         }
     }
 

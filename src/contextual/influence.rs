@@ -119,7 +119,7 @@ fn value_cases(values: &Values, group: usize) -> Cases {
 fn effects(model: &Model, terms: &[Term]) -> Vec<f64> {
     let shared = |term: &Term| term.input * model.shared(term).mean;
     let shared: f64 = terms.iter().map(shared).sum();
-    let effect = |arm| shared + model.advantage(terms, arm).mean;
+    let effect = |arm| shared + model.advantage(terms, arm).means[0];
     (0..model.arms()).map(effect).collect()
 }
 

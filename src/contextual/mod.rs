@@ -12,14 +12,16 @@
 //! ```
 
 // A `Context` is hashed into `Key`s. `features` turns it into terms, with `slots` for categories
-// and `spline` for numbers. `model` scores and learns from terms, with `weights`, `priors` and
-// `dispersion`. `choice` draws from the scores, and `highest` gives its probabilities.
-// The rest is the public face of those.
+// and `spline` for numbers. `model` scores and learns from terms, with `weights`, `priors`,
+// `dispersion` and `exploration`. `choice` draws from the scores, and `highest` gives its
+// probabilities. `early` puts results in a fair order. The rest is the public face of those.
 mod bandit;
 mod builder;
 mod choice;
 mod context;
 mod dispersion;
+mod early;
+mod exploration;
 mod features;
 mod highest;
 mod influence;

@@ -4,11 +4,13 @@
 //! a shared weight and the arm's own. The mean reward is the logistic function of the score. Each
 //! weight has an independent normal belief, updated by assumed density filtering (Opper, 1998).
 
+use std::array::from_fn;
 use std::f64::consts::FRAC_PI_8;
 
 use super::dispersion::Dispersion;
+use super::exploration::Exploration;
 use super::priors::{Evidence, Priors};
-use super::weights::{Group, Kind, LANES, Likelihood, Normal};
+use super::weights::{Advantages, Block, Group, Kind, LANES, Likelihood, Normal, Pair, Sums};
 
 /// The intercept's prior variance, which covers rates from about 0.2% to 99.8%.
 pub(super) const INTERCEPT_VARIANCE: f64 = 9.0;
@@ -29,7 +31,7 @@ const RESULT_ONLY_PRECISION: f64 = 0.1;
 const MARGIN: f64 = 1e-12;
 
 /// A discount below this is multiplied into the weights, long before it could underflow.
-const LEAST_DISCOUNT: f64 = 1e-100;
+const LEAST_DISCOUNT: f64 = 1e-30;
 
 /// One row of weights in a score.
 #[derive(Clone, Copy, Debug)]
@@ -48,6 +50,7 @@ pub(super) struct Model {
     pub priors: Priors,
     pub intercept: Normal,
     pub results: u64,
+    pub exploration: Exploration,
     /// For each arm.
     pub dispersions: Vec<Dispersion>,
     pub shared_dispersion: Dispersion,
@@ -62,7 +65,7 @@ pub(super) struct Model {
     /// About how many of the latest results the running statistics stand for.
     pub window: u64,
     /// Scratch space for the posteriors of a result's terms, own and shared.
-    posteriors: Vec<[Normal; 2]>,
+    posteriors: Vec<Pair>,
 }
 
 #[inline]
@@ -101,6 +104,7 @@ impl Model {
                 variance: INTERCEPT_VARIANCE,
             },
             results: 0,
+            exploration: Exploration::new(arms),
             dispersions: vec![Dispersion::default(); arms],
             shared_dispersion: Dispersion::default(),
             discounts: vec![1.0; arms.next_multiple_of(LANES)],
@@ -127,6 +131,7 @@ impl Model {
 
     pub fn add_arm(&mut self) {
         self.dispersions.push(Dispersion::default());
+        self.exploration.add_arm(self.results);
         let arms = self.arms();
         self.discounts.resize(arms.next_multiple_of(LANES), 1.0);
         self.groups.iter_mut().for_each(|group| group.resize(arms));
@@ -135,6 +140,7 @@ impl Model {
     /// Removes an arm. The last takes its position.
     pub fn remove_arm(&mut self, arm: usize) {
         self.dispersions.swap_remove(arm);
+        self.exploration.remove_arm(arm);
         let last = self.arms();
         self.discounts[arm] = self.discounts[last];
         self.discounts[last] = 1.0;
@@ -161,41 +167,40 @@ impl Model {
 
     /// The part of an arm's score that differs between arms, with the variance worth exploring.
     #[inline]
-    pub fn advantage(&self, terms: &[Term], arm: usize) -> Normal {
-        let mut sum = Normal::default();
+    pub fn advantage(&self, terms: &[Term], arm: usize) -> Advantages<1> {
+        let mut sums = Sums::new([self.discounts[arm] * self.faded]);
         for term in terms {
-            let weight = self.own(term, arm);
-            sum.mean += term.input * weight.mean;
-            sum.variance += term.exploration * term.input * term.input * weight.variance;
-        }
-        sum
-    }
-
-    /// [`advantage`](Self::advantage) for every arm. `visit` is given each block, with the
-    /// position of its first arm. The last block may reach past the last arm.
-    #[inline]
-    pub fn advantages(&self, terms: &[Term], mut visit: impl FnMut(usize, [Normal; LANES])) {
-        for (index, discounts) in self.discounts.as_chunks::<LANES>().0.iter().enumerate() {
-            let discounts = discounts.map(|discount| discount * self.faded);
-            let (mut means, mut variances) = ([0.0; LANES], [0.0; LANES]);
-            for term in terms {
-                let group = &self.groups[term.group];
-                let (block, prior) = (&group.row(term.row)[index], group.prior());
-                let spread = term.exploration * term.input * term.input;
-                for lane in 0..LANES {
-                    let weight = block.get(lane).posterior(prior, discounts[lane]);
-                    means[lane] += term.input * weight.mean;
-                    variances[lane] += spread * weight.variance;
-                }
-            }
-            visit(
-                index * LANES,
-                std::array::from_fn(|lane| Normal {
-                    mean: means[lane],
-                    variance: variances[lane],
-                }),
+            let group = &self.groups[term.group];
+            let Likelihood { precision, shift } = group.own(term.row, arm);
+            sums.add(
+                [precision],
+                [shift],
+                group.prior(),
+                term.input,
+                term.exploration,
             );
         }
+        sums.finish()
+    }
+
+    /// The [`advantage`](Self::advantage) of each arm in a block. The last block may reach past the
+    /// last arm. If this is inlined, the compiler no longer uses vector instructions.
+    #[inline(never)]
+    pub fn advantages(&self, terms: &[Term], block: usize) -> Advantages<LANES> {
+        let discounts = self.discounts.as_chunks().0[block];
+        let mut sums = Sums::new(discounts.map(|discount| discount * self.faded));
+        for term in terms {
+            let group = &self.groups[term.group];
+            let &Block { precisions, shifts } = group.block(term.row, block);
+            sums.add(
+                precisions,
+                shifts,
+                group.prior(),
+                term.input,
+                term.exploration,
+            );
+        }
+        sums.finish()
     }
 
     /// Learns a reward from 0 to 1.
@@ -209,18 +214,14 @@ impl Model {
         let growth = 1.0 + INTERCEPT_FORGETTING / self.results as f64;
         self.intercept.variance = (self.intercept.variance * growth).min(INTERCEPT_VARIANCE);
 
-        let mut posteriors = std::mem::take(&mut self.posteriors);
-        posteriors.clear();
+        // In the pairs below, the arm's own weight comes first and the shared one second.
+        let discounts = [self.discounts[arm], self.shared_discount].map(|each| each * self.faded);
         let mut score = self.intercept;
-        posteriors.extend(terms.iter().map(|term| {
-            let (own, shared) = (self.own(term, arm), self.shared(term));
-            let both = Normal {
-                mean: own.mean + shared.mean,
-                variance: own.variance + shared.variance,
-            };
-            score.add(term.input, both);
-            [own, shared]
-        }));
+        self.posteriors.resize(terms.len(), Pair::default());
+        for (term, pair) in terms.iter().zip(&mut self.posteriors) {
+            *pair = self.groups[term.group].posteriors(term.row, arm, discounts);
+            score.add(term.input, pair.sum());
+        }
 
         let moderation = score.moderation();
         let predicted = logistic(moderation * score.mean).clamp(MARGIN, 1.0 - MARGIN);
@@ -231,36 +232,41 @@ impl Model {
         let gain = slope / (explained + dispersion * (bernoulli - explained));
         let limit = LARGEST_STEP / score.variance.sqrt();
         let gradient = (gain * (reward - predicted)).max(-limit).min(limit);
-        let curvature = gain * slope;
+        // Rounding must not let a weight lose all of its variance.
+        let curvature = (gain * slope).min((1.0 - MARGIN) / score.variance);
 
-        // The new posterior of a weight, divided by the old, is what its likelihood gains.
-        let absorb = |old: Likelihood, weight: Normal, input: f64, discount: f64, kept: f64| {
-            let information = input * input * curvature;
-            let factor = 1.0 / ((1.0 - information * weight.variance).max(MARGIN) * discount);
-            Likelihood {
-                precision: old.precision + factor * kept * information,
-                shift: old.shift + factor * (kept * information * weight.mean + input * gradient),
-            }
-        };
-        let own_discount = self.discounts[arm] * self.faded;
-        let shared_discount = self.shared_discount * self.faded;
-        for (term, &[own, shared]) in terms.iter().zip(&posteriors) {
-            let (group, row) = (&mut self.groups[term.group], term.row);
-            let learned = absorb(group.own(row, arm), own, term.input, own_discount, 1.0);
-            group.set_own(row, arm, learned);
-            let kept = if group.by_arm {
-                1.0
-            } else {
-                RESULT_ONLY_PRECISION
-            };
-            group.shared[row] =
-                absorb(group.shared[row], shared, term.input, shared_discount, kept);
+        // The new posterior of a weight, divided by the old, is what its likelihood gains. The
+        // discounts are read again, since observing the noise may have lowered them.
+        let discounts = [self.discounts[arm], self.shared_discount].map(|each| each * self.faded);
+        for (term, pair) in terms.iter().zip(&self.posteriors) {
+            let group = &mut self.groups[term.group];
+            let information = term.input * term.input * curvature;
+            let kept = [
+                1.0,
+                if group.by_arm {
+                    1.0
+                } else {
+                    RESULT_ONLY_PRECISION
+                },
+            ];
+            // One division gives both reciprocals.
+            let [own, shared] =
+                from_fn(|side| (1.0 - information * pair.variances[side]) * discounts[side]);
+            let inverse = 1.0 / (own * shared);
+            let gained = from_fn(|side| {
+                let factor = inverse * [shared, own][side];
+                let precision = kept[side] * information;
+                Likelihood {
+                    precision: factor * precision,
+                    shift: factor * (precision * pair.means[side] + term.input * gradient),
+                }
+            });
+            group.absorb(term.row, arm, gained);
         }
-        self.posteriors = posteriors;
         self.intercept.mean += self.intercept.variance * gradient;
-        self.intercept.variance *= (1.0 - self.intercept.variance * curvature).max(MARGIN);
+        self.intercept.variance *= 1.0 - self.intercept.variance * curvature;
 
-        if own_discount.min(shared_discount) < LEAST_DISCOUNT {
+        if discounts[0].min(discounts[1]) < LEAST_DISCOUNT {
             self.apply_discounts();
         }
         if self.priors.due() {
@@ -284,7 +290,17 @@ impl Model {
             [own, shared]
         };
         let evidence: Vec<_> = self.groups.iter().map(weigh).collect();
-        self.priors.refit(&mut self.groups, &evidence);
+        self.priors.refit(
+            &mut self.groups,
+            &evidence,
+            self.shared_dispersion.widening(),
+        );
+        self.exploration.revise(
+            self.results,
+            self.window,
+            &self.dispersions,
+            &self.shared_dispersion,
+        );
         let rows = self.groups.iter().map(Group::rows).sum();
         let results = self.results.min(self.window);
         self.priors.schedule(results, rows, rows_per_update);

@@ -16,7 +16,7 @@ const DEFAULT_VARIANCES: [f64; 2] = [0.15 * 0.15, 0.3 * 0.3];
 const RESULT_ONLY_VARIANCE: f64 = 1.0;
 
 /// The default counts for this many weights in the variance of a kind.
-const DEFAULT_WEIGHT: f64 = 0.5;
+const DEFAULT_WEIGHT: f64 = 0.25;
 
 /// The variance of its kind counts for this many weights in that of one feature.
 const KIND_WEIGHT: f64 = 3.0;
@@ -94,7 +94,10 @@ impl Priors {
     }
 
     /// Takes one step toward the fixed point, given each group's own and shared evidence.
-    pub fn refit(&mut self, groups: &mut [Group], evidence: &[[Evidence; 2]]) {
+    ///
+    /// `widening` scales the default deviation of own weights. Precise rewards soon correct a prior
+    /// that is too wide, while one that is too narrow hides a better arm.
+    pub fn refit(&mut self, groups: &mut [Group], evidence: &[[Evidence; 2]], widening: f64) {
         let mut totals = [[Evidence::default(); 2]; Kind::COUNT];
         for (group, evidence) in groups.iter().zip(evidence) {
             for (total, part) in totals[group.kind as usize].iter_mut().zip(evidence) {
@@ -103,9 +106,10 @@ impl Priors {
                 total.determined += share * part.determined;
             }
         }
-        self.pooled = totals.map(|totals| {
-            [0, 1].map(|side| totals[side].variance(DEFAULT_VARIANCES[side], DEFAULT_WEIGHT))
-        });
+        let [own, shared] = DEFAULT_VARIANCES;
+        let defaults = [own * widening * widening, shared];
+        self.pooled = totals
+            .map(|totals| [0, 1].map(|side| totals[side].variance(defaults[side], DEFAULT_WEIGHT)));
         for (group, [own, shared]) in groups.iter_mut().zip(evidence) {
             if group.kind == Kind::Constant {
                 let variance = own.variance(CONSTANT_VARIANCE, KIND_WEIGHT);

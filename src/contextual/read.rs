@@ -3,7 +3,7 @@
 use std::hash::Hash;
 
 use super::bandit::ContextualBandit;
-use super::choice::{draws_for_all, probabilities};
+use super::choice::Draws;
 use super::context::Context;
 use super::highest::{Draw, mean_at_highest, win_probabilities};
 use super::influence::{Influence, influences};
@@ -68,7 +68,7 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
         };
         let best = mean_at_highest(&draws, reward_at);
 
-        let units = self.settings.scale.unwrap_or(RewardScale::UNIT);
+        let units = self.units();
         let rows = self.arms.iter().zip(&draws).zip(win_probabilities(&draws));
         let arms = rows.map(|((arm, &draw), prob_best)| {
             let reward = mean_at_highest(&[draw], reward_at);
@@ -107,8 +107,7 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
     /// # Ok::<(), multiarm::Error>(())
     /// ```
     pub fn influences(&self) -> Vec<Influence> {
-        let range = self.settings.scale.map_or(1.0, |scale| scale.range());
-        influences(&self.features, &self.model, range)
+        influences(&self.features, &self.model, self.units().range())
     }
 
     /// Each arm's chance of being returned by the next [`select`](Self::select) for `context`. It
@@ -118,17 +117,17 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
     /// If the context is invalid.
     pub fn probabilities(&self, context: &Context) -> Result<Vec<(A, f64)>, Error> {
         context.check()?;
-        let (mut terms, mut draws) = (Vec::new(), Vec::new());
+        let (mut terms, mut draws) = (Vec::new(), Draws::default());
         if self.features.offer_matters(context) {
             // This is rare, and a copy keeps the answer exact.
             let (mut features, mut model) = (self.features.clone(), self.model.clone());
             features.encode_choice(context, &mut model, &mut terms);
-            draws_for_all(&model, &terms, &mut draws);
+            draws.prepare_all(&model, &terms);
         } else {
             self.features.encode(context, &mut terms, |_| ());
-            draws_for_all(&self.model, &terms, &mut draws);
+            draws.prepare_all(&self.model, &terms);
         }
-        let chances = probabilities(&draws, self.settings.floor);
+        let chances = draws.probabilities(self.settings.floor);
         Ok(self.arms.iter().cloned().zip(chances).collect())
     }
 

@@ -3,7 +3,6 @@
 use std::hash::Hash;
 
 use super::bandit::ContextualBandit;
-use super::choice::{choose, draw_for, draws_for_all, probabilities, rank};
 use super::context::Context;
 use crate::bandit::{ArmRef, Decision};
 use crate::error::Error;
@@ -104,7 +103,7 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
         context.check()?;
         self.features
             .encode_choice(context, &mut self.model, &mut self.terms);
-        draws_for_all(&self.model, &self.terms, &mut self.draws);
+        self.draws.prepare_all(&self.model, &self.terms);
         Ok(())
     }
 
@@ -118,25 +117,23 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
         let eligible = self.arms.eligible(eligible)?;
         self.features
             .encode_choice(context, &mut self.model, &mut self.terms);
-        let draw = |&arm: &usize| draw_for(arm, self.model.advantage(&self.terms, arm));
-        self.draws.clear();
-        self.draws.extend(eligible.iter().map(draw));
+        self.draws.prepare_among(&self.model, &self.terms, eligible);
         Ok(())
     }
 
     fn choose(&mut self) -> usize {
-        choose(&self.draws, self.settings.floor, &mut self.rng)
+        self.draws.choose(self.settings.floor, &mut self.rng)
     }
 
     /// Starts a play of the arm at this place among the draws.
     fn hand_out(&mut self, place: usize) -> A {
-        let arm = self.draws[place].arm;
+        let arm = self.draws.arm(place);
         self.in_flight.start(arm);
         self.arms.chosen(arm)
     }
 
     fn hand_out_ranking(&mut self, count: usize) -> Vec<A> {
-        let places = rank(&self.draws, count, self.settings.floor, &mut self.rng);
+        let places = self.draws.rank(count, self.settings.floor, &mut self.rng);
         let places = places.into_iter();
         places.map(|place| self.hand_out(place)).collect()
     }
@@ -144,7 +141,7 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
     fn hand_out_decision(&mut self) -> Decision<A> {
         let place = self.choose();
         // The quadrature leaves out tails that a draw reaches once in 1e17 times.
-        let probability = probabilities(&self.draws, self.settings.floor)[place];
+        let probability = self.draws.probabilities(self.settings.floor)[place];
         Decision {
             arm: self.hand_out(place),
             probability: probability.clamp(1e-17, 1.0),

@@ -4,15 +4,35 @@ use indexmap::IndexMap;
 
 use super::key::Key;
 
+const GUESSES: usize = 256;
+
 /// Up to `LIMIT` keys, each with a position that it keeps until it is evicted.
 ///
 /// Eviction follows the generalised CLOCK rule. A hand goes round the table and halves each count
 /// of uses, until it finds a count of at most one. Each halving undoes at least one use, so the
 /// amortised cost is constant, and a stream of keys that never return evicts only its own kind.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(super) struct Slots<const LIMIT: usize> {
     pub uses: IndexMap<Key, u64, foldhash::fast::RandomState>,
     pub hand: usize,
+    /// By a few bits of a key, where such a key was last used. A right guess saves a search.
+    guesses: [u16; GUESSES],
+}
+
+impl<const LIMIT: usize> Default for Slots<LIMIT> {
+    fn default() -> Self {
+        Self {
+            uses: IndexMap::default(),
+            hand: 0,
+            guesses: [0; GUESSES],
+        }
+    }
+}
+
+/// The place of a key's guess. The multiplication mixes all of the key into the top bits.
+#[inline(always)]
+fn guess_for(key: Key) -> usize {
+    (key.0.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - GUESSES.ilog2())) as usize
 }
 
 impl<const LIMIT: usize> Slots<LIMIT> {
@@ -21,8 +41,16 @@ impl<const LIMIT: usize> Slots<LIMIT> {
     }
 
     /// The position of `key`, and its count of uses.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, key: Key) -> Option<(usize, u64)> {
+        let guess = usize::from(self.guesses[guess_for(key)]);
+        match self.uses.get_index(guess) {
+            Some((&found, &uses)) if found == key => Some((guess, uses)),
+            _ => self.search(key),
+        }
+    }
+
+    fn search(&self, key: Key) -> Option<(usize, u64)> {
         let (position, _, &uses) = self.uses.get_full(&key)?;
         Some((position, uses))
     }
@@ -30,7 +58,8 @@ impl<const LIMIT: usize> Slots<LIMIT> {
     /// Counts a use of the key at `position`.
     #[inline]
     pub fn touch(&mut self, position: usize) {
-        let uses = &mut self.uses[position];
+        let (&key, uses) = self.uses.get_index_mut(position).expect("a key is there");
+        self.guesses[guess_for(key)] = position as u16;
         *uses = uses.saturating_add(1);
     }
 

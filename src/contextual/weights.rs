@@ -1,5 +1,7 @@
 //! The weights of one feature, laid out so that the arms fill vector lanes.
 
+use std::array::from_fn;
+
 /// The arms in a [`Block`].
 pub(super) const LANES: usize = 4;
 
@@ -22,6 +24,23 @@ pub(super) struct Normal {
     pub variance: f64,
 }
 
+/// The posteriors of an arm's own weight and of the shared one, in that order.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Pair {
+    pub means: [f64; 2],
+    pub variances: [f64; 2],
+}
+
+impl Pair {
+    #[inline(always)]
+    pub fn sum(&self) -> Normal {
+        Normal {
+            mean: self.means[0] + self.means[1],
+            variance: self.variances[0] + self.variances[1],
+        }
+    }
+}
+
 impl Likelihood {
     /// The posterior under a prior of mean zero, with the evidence multiplied by `discount`.
     #[inline(always)]
@@ -34,16 +53,69 @@ impl Likelihood {
     }
 }
 
-/// The likelihoods of neighbouring arms.
+/// The likelihoods of neighbouring arms, in one cache line.
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(align(64))]
 pub(super) struct Block {
-    precisions: [f64; LANES],
-    shifts: [f64; LANES],
+    pub precisions: [f64; LANES],
+    pub shifts: [f64; LANES],
+}
+
+/// For each of `N` arms, a sum of its weights times their inputs.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Sums<const N: usize> {
+    discounts: [f64; N],
+    /// The means, before they are multiplied by the discounts.
+    shifts: [f64; N],
+    variances: [f64; N],
+}
+
+/// What finished [`Sums`] come to.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Advantages<const N: usize> {
+    pub means: [f64; N],
+    pub deviations: [f64; N],
+}
+
+impl<const N: usize> Sums<N> {
+    #[inline(always)]
+    pub fn new(discounts: [f64; N]) -> Self {
+        Self {
+            discounts,
+            shifts: [0.0; N],
+            variances: [0.0; N],
+        }
+    }
+
+    /// Adds each lane's [posterior](Likelihood::posterior) times `input`, with a share `exploration`
+    /// of the variance. Each step is over all lanes, so that it compiles to vector instructions.
+    #[inline(always)]
+    pub fn add(
+        &mut self,
+        precisions: [f64; N],
+        shifts: [f64; N],
+        prior: f64,
+        input: f64,
+        exploration: f64,
+    ) {
+        let gains: [f64; N] =
+            from_fn(|lane| input / (prior + precisions[lane] * self.discounts[lane]));
+        self.shifts = from_fn(|lane| self.shifts[lane] + gains[lane] * shifts[lane]);
+        self.variances = from_fn(|lane| self.variances[lane] + gains[lane] * (input * exploration));
+    }
+
+    #[inline(always)]
+    pub fn finish(self) -> Advantages<N> {
+        Advantages {
+            means: from_fn(|lane| self.shifts[lane] * self.discounts[lane]),
+            deviations: self.variances.map(f64::sqrt),
+        }
+    }
 }
 
 impl Block {
     #[inline(always)]
-    pub fn get(&self, lane: usize) -> Likelihood {
+    fn get(&self, lane: usize) -> Likelihood {
         Likelihood {
             precision: self.precisions[lane],
             shift: self.shifts[lane],
@@ -116,8 +188,8 @@ impl Group {
     }
 
     #[inline(always)]
-    pub fn row(&self, row: usize) -> &[Block] {
-        &self.own[row * self.width..][..self.width]
+    pub fn block(&self, row: usize, block: usize) -> &Block {
+        &self.own[row * self.width + block]
     }
 
     #[inline(always)]
@@ -128,6 +200,29 @@ impl Group {
     #[inline(always)]
     pub fn set_own(&mut self, row: usize, arm: usize, likelihood: Likelihood) {
         self.own[row * self.width + arm / LANES].set(arm % LANES, likelihood);
+    }
+
+    /// The posteriors of an arm's own weight in a row and of the shared one, under these discounts.
+    #[inline(always)]
+    pub fn posteriors(&self, row: usize, arm: usize, discounts: [f64; 2]) -> Pair {
+        let likelihoods = [self.own(row, arm), self.shared[row]];
+        let priors = [self.prior(), self.shared_prior];
+        let both: [_; 2] =
+            from_fn(|side| likelihoods[side].posterior(priors[side], discounts[side]));
+        Pair {
+            means: both.map(|each| each.mean),
+            variances: both.map(|each| each.variance),
+        }
+    }
+
+    /// Adds evidence to an arm's own weight in a row, and to the shared one.
+    #[inline(always)]
+    pub fn absorb(&mut self, row: usize, arm: usize, [own, shared]: [Likelihood; 2]) {
+        let block = &mut self.own[row * self.width + arm / LANES];
+        block.precisions[arm % LANES] += own.precision;
+        block.shifts[arm % LANES] += own.shift;
+        self.shared[row].precision += shared.precision;
+        self.shared[row].shift += shared.shift;
     }
 
     /// Empties a row, adding it and those before it if need be.

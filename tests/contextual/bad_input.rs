@@ -64,6 +64,13 @@ fn a_refused_call_names_the_cause_and_changes_nothing() {
 }
 
 #[test]
+fn a_bool_is_refused_where_lower_is_better() {
+    let builder = ContextualBandit::builder(0..2).scale(RewardScale::new(500, 0).unwrap());
+    let refused = builder.build().unwrap().update(&Context::new(), 0, false);
+    assert!(matches!(refused, Err(Error::AmountNeeded { .. })));
+}
+
+#[test]
 fn bad_settings_are_refused() {
     let builder = || ContextualBandit::builder(0..2);
     for bad in [

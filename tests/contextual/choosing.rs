@@ -12,7 +12,7 @@ const TRIALS: u32 = 20_000;
 fn choices_come_as_often_as_their_probabilities_say() {
     // With few results, several arms still have a chance.
     let (mut world, mut bandit) = (World::new(0.5, 1), clicks::bandit(1));
-    world.regret(&mut bandit, 100, 0, |context, _| context);
+    world.regret(&mut bandit, 100, clicks::Delay::NONE, |context, _| context);
     let context = Context::new().category("device", "phone").number("age", 20);
     let chances = bandit.probabilities(&context).unwrap();
     let (mut chosen, mut ranked_first) = ([0; ARMS], [0; ARMS]);
@@ -36,7 +36,9 @@ fn a_decision_among_eligible_arms_has_its_true_probability() {
         .seed(1)
         .build()
         .unwrap();
-    World::new(0.5, 1).regret(&mut bandit, 2_000, 0, |context, _| context);
+    World::new(0.5, 1).regret(&mut bandit, 2_000, clicks::Delay::NONE, |context, _| {
+        context
+    });
     let context = Context::new().category("device", "phone").number("age", 20);
     let (mut counts, mut chances) = ([0; ARMS], [0.0; ARMS]);
     for _ in 0..5_000 {
@@ -204,6 +206,23 @@ fn a_better_arm_that_comes_late_is_found() {
             .unwrap();
     }
     assert_eq!([0, 1].map(|side| leader(&bandit, &context(side))), [2, 1]);
+}
+
+#[test]
+fn an_arm_that_started_badly_is_tried_again_in_the_end() {
+    let (mut bandit, context) = (bandit(2), Context::new());
+    let mut chance_after = |leader_plays: usize, other_plays: usize| {
+        for play in 0..leader_plays {
+            bandit.update(&context, 0, play % 10 < 5).unwrap();
+            if play < other_plays {
+                bandit.update(&context, 1, play % 10 < 4).unwrap();
+            }
+        }
+        bandit.probabilities(&context).unwrap()[1].1
+    };
+    // The second arm is two standard errors behind, and gets no more results.
+    assert!(chance_after(200, 100) < 0.05);
+    assert!(chance_after(200_000, 0) > 0.5);
 }
 
 #[test]

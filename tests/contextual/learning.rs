@@ -1,31 +1,17 @@
 //! What the bandit learns, in short simulations.
 
-use multiarm::RewardScale;
 use multiarm::contextual::{Context, ContextualBandit};
-use multiarm::rand::RngExt;
+use multiarm::rand::{RngExt, SeedableRng};
+use multiarm::{Generator, RewardScale};
 
-use crate::{bandit, clicks, latency, leader, rates, rng};
-
-/// Asserts that the mean over seeds is below zero by two standard errors.
-#[track_caller]
-fn assert_negative(seeds: u64, difference: impl Fn(u64) -> f64) {
-    let (values, count): (Vec<_>, _) = ((0..seeds).map(difference).collect(), seeds as f64);
-    let mean = values.iter().sum::<f64>() / count;
-    let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
-    let error = (squares / (count - 1.0) / count).sqrt();
-    assert!(mean + 2.0 * error < 0.0, "{mean} ± {error}");
-}
+use crate::{assert_negative, bandit, clicks, latency, leader, rates, rng};
 
 #[test]
 fn context_halves_the_regret_even_with_late_results_an_id_and_a_timestamp() {
     assert_negative(6, |seed| {
         let world = || clicks::World::new(0.5, seed);
-        let extend = |context: Context, visit: u64| {
-            context
-                .category("user", visit)
-                .number("time", 1_800_000_000 + visit)
-        };
-        let regret = world().regret(&mut clicks::bandit(seed), 50_000, 200, extend);
+        let (mut bandit, delay) = (clicks::bandit(seed), clicks::Delay::all(200));
+        let regret = world().regret(&mut bandit, 50_000, delay, clicks::with_id_and_time);
         regret - 0.5 * world().plain_regret(50_000, seed)
     });
 }
@@ -33,11 +19,11 @@ fn context_halves_the_regret_even_with_late_results_an_id_and_a_timestamp() {
 #[test]
 fn latencies_are_learned_better_than_by_plain_bandits() {
     for dependence in latency::DEPENDENCES {
-        assert_negative(12, |seed| {
+        assert_negative(24, |seed| {
             let world = || latency::World::new(dependence, seed);
-            let plain = |segmented| world().plain_regret(10_000, segmented);
+            let plain = |segmented| world().plain_regret(20_000, segmented);
             let pooled_is_better = matches!(dependence, latency::Dependence::Nothing);
-            world().regret(10_000, 0) - plain(!pooled_is_better)
+            world().regret(20_000, 0) - plain(!pooled_is_better)
         });
     }
 }
@@ -45,24 +31,21 @@ fn latencies_are_learned_better_than_by_plain_bandits() {
 #[test]
 fn a_curve_is_learned_in_any_unit() {
     for unit in [1e-200, 1.0, 1e200] {
-        let (mut bandit, mut rng) = (bandit(2), rng());
-        let context = |x: f64| Context::new().number("x", x * unit);
-        for _ in 0..3_000 {
-            let x: f64 = rng.random_range(-1.0..1.0);
-            let arm = bandit.select(&context(x)).unwrap();
-            let rate = if (arm == 1) == (x.abs() < 0.5) {
-                0.7
-            } else {
-                0.3
-            };
-            bandit
-                .update(&context(x), arm, rng.random_bool(rate))
-                .unwrap();
-        }
-        assert_eq!(
-            [-0.9, 0.0, 0.9].map(|x| leader(&bandit, &context(x))),
-            [0, 1, 0]
-        );
+        assert_negative(12, |seed| {
+            let mut bandit = ContextualBandit::builder(0..2).seed(seed).build().unwrap();
+            let (mut rng, mut wrong) = (Generator::seed_from_u64(!seed), 0.0);
+            for _ in 0..3_000 {
+                let x: f64 = rng.random_range(-1.0..1.0);
+                let context = Context::new().number("x", x * unit);
+                let arm = bandit.select(&context).unwrap();
+                let is_right = (arm == 1) == (x.abs() < 0.5);
+                let success = rng.random_bool(if is_right { 0.7 } else { 0.3 });
+                bandit.update(&context, arm, success).unwrap();
+                wrong += f64::from(!is_right) / 3_000.0;
+            }
+            // Any straight line is wrong for a quarter of the plays.
+            wrong - 0.25 / 2.0
+        });
     }
 }
 

@@ -4,6 +4,7 @@ mod bad_input;
 mod choosing;
 #[path = "../../benches/contextual/clicks.rs"]
 mod clicks;
+mod late;
 #[path = "../../benches/contextual/latency.rs"]
 mod latency;
 mod learning;
@@ -24,7 +25,9 @@ fn rng() -> Generator {
 /// A bandit that is part of the way through learning a click world, and a context from it.
 fn trained() -> (ContextualBandit<usize>, Context) {
     let (mut world, mut bandit) = (clicks::World::new(0.5, 1), clicks::bandit(1));
-    world.regret(&mut bandit, 2_000, 0, |context, _| context);
+    world.regret(&mut bandit, 2_000, clicks::Delay::NONE, |context, _| {
+        context
+    });
     let visitor = world.visitor();
     (bandit, world.context(&visitor))
 }
@@ -36,6 +39,16 @@ fn rates(bandit: &ContextualBandit<usize>, context: &Context) -> Vec<f64> {
 
 fn leader(bandit: &ContextualBandit<usize>, context: &Context) -> usize {
     bandit.report(context).unwrap().leader().unwrap().arm
+}
+
+/// Asserts that the mean over seeds is below zero by two standard errors.
+#[track_caller]
+fn assert_negative(seeds: u64, difference: impl Fn(u64) -> f64) {
+    let (values, count): (Vec<_>, _) = ((0..seeds).map(difference).collect(), seeds as f64);
+    let mean = values.iter().sum::<f64>() / count;
+    let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+    let error = (squares / (count - 1.0) / count).sqrt();
+    assert!(mean + 2.0 * error < 0.0, "{mean} ± {error}");
 }
 
 /// Asserts that a count is within five standard errors, which fails once in a million times.

@@ -12,11 +12,12 @@ fn intervals_hold_the_true_rates_and_are_not_idly_wide() {
     let (mut covered, mut width, mut rows) = (0.0, 0.0, 0.0);
     for seed in 0..10 {
         let (mut world, mut bandit) = (World::new(0.3, seed), clicks::bandit(seed));
-        world.regret(&mut bandit, 20_000, 0, |context, _| context);
-        for _ in 0..20 {
-            let visitor = world.visitor();
+        world.regret(&mut bandit, 20_000, clicks::Delay::NONE, |context, _| {
+            context
+        });
+        for (visitor, rates) in world.visits(20) {
             let report = bandit.report(&world.context(&visitor)).unwrap();
-            for (row, rate) in report.arms.iter().zip(world.rates(&visitor)) {
+            for (row, rate) in report.arms.iter().zip(rates) {
                 covered += f64::from((row.interval.0..row.interval.1).contains(&rate));
                 width += (row.interval.1 / row.interval.0).ln();
                 rows += 1.0;
