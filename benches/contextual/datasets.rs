@@ -8,8 +8,20 @@ use csv::{Reader, StringRecord};
 use multiarm::contextual::{Context, ContextualBandit};
 
 pub struct Dataset {
-    /// Each row's context, and the arm that pays.
-    rows: Vec<(Context, String)>,
+    pub arms: usize,
+    pub rows: Vec<Row>,
+}
+
+pub struct Row {
+    /// The arm that pays.
+    pub arm: usize,
+    pub cells: Vec<Cell>,
+    context: Context,
+}
+
+pub enum Cell {
+    Number(f64),
+    Category(String),
 }
 
 impl Dataset {
@@ -23,30 +35,45 @@ impl Dataset {
         let numeric = |column: usize| records.iter().all(|row| row[column].parse::<f64>().is_ok());
         let numeric: Vec<_> = (0..header.len()).map(numeric).collect();
 
+        let arms: BTreeSet<_> = records.iter().map(|record| &record[answer]).collect();
+
         let row = |record: &StringRecord| {
-            let mut context = Context::new();
+            let (mut context, mut cells) = (Context::new(), Vec::new());
             for column in (0..header.len()).filter(|&column| column != answer) {
-                let (name, cell) = (&header[column], &record[column]);
-                context = match cell.parse::<f64>() {
-                    Ok(number) if numeric[column] => context.number(name, number),
-                    _ => context.category(name, cell),
+                let (name, text) = (&header[column], &record[column]);
+                let cell;
+                (context, cell) = match text.parse() {
+                    Ok(number) if numeric[column] => {
+                        (context.number(name, number), Cell::Number(number))
+                    }
+                    _ => (
+                        context.category(name, text),
+                        Cell::Category(text.to_owned()),
+                    ),
                 };
+                cells.push(cell);
             }
-            (context, record[answer].to_owned())
+            let arm = arms.range(..&record[answer]).count();
+            Row {
+                arm,
+                cells,
+                context,
+            }
         };
-        let rows = records.iter().map(row).collect();
-        Ok(Self { rows })
+        Ok(Self {
+            arms: arms.len(),
+            rows: records.iter().map(row).collect(),
+        })
     }
 
     /// The mean reward over one pass.
     pub fn play(&self, seed: u64) -> Result<f64, multiarm::Error> {
-        let arms: BTreeSet<_> = self.rows.iter().map(|(_, answer)| answer).collect();
-        let mut bandit = ContextualBandit::builder(arms).seed(seed).build()?;
+        let mut bandit = ContextualBandit::builder(0..self.arms).seed(seed).build()?;
         let mut wins = 0.0;
-        for (context, answer) in &self.rows {
-            let arm = bandit.select(context)?;
-            bandit.update(context, arm, arm == answer)?;
-            wins += f64::from(arm == answer);
+        for row in &self.rows {
+            let arm = bandit.select(&row.context)?;
+            bandit.update(&row.context, arm, arm == row.arm)?;
+            wins += f64::from(arm == row.arm);
         }
         Ok(wins / self.rows.len() as f64)
     }

@@ -1,0 +1,79 @@
+//! Runs Vowpal Wabbit, from the Python package `vowpalwabbit`, to compare with.
+
+use std::error::Error;
+use std::io::{BufWriter, Write};
+use std::process::Command;
+
+use tempfile::NamedTempFile;
+
+use crate::clicks::{ARMS, Visitor};
+
+/// Prints the seconds of one pass, without those of starting Python, its examples and its loss.
+const SCRIPT: &str = "
+import sys, time, vowpalwabbit
+start = time.perf_counter()
+vw = vowpalwabbit.Workspace(arg_list=sys.argv[1:])
+examples, loss = vw.get_weighted_examples(), vw.get_sum_loss()
+vw.finish()
+print(time.perf_counter() - start, examples, loss)
+";
+
+/// With costs for all arms, the loss that it reports is the chosen arm's cost less the least.
+pub const SQUARE_CB: &str = "--cbify 8 --cbify_cs --cb_explore_adf --squarecb --loss0 -1 --loss1 0";
+
+/// A file of examples. Vowpal Wabbit reads it by itself, which is its fastest way.
+pub struct Examples {
+    file: NamedTempFile,
+    count: usize,
+}
+
+pub struct Pass {
+    pub seconds: f64,
+    pub loss: f64,
+}
+
+impl Examples {
+    pub fn new(lines: impl Iterator<Item = String>) -> std::io::Result<Self> {
+        let (file, mut count) = (NamedTempFile::new()?, 0);
+        let mut writer = BufWriter::new(file.reopen()?);
+        for line in lines {
+            writeln!(writer, "{line}")?;
+            count += 1;
+        }
+        writer.flush()?;
+        Ok(Self { file, count })
+    }
+
+    /// Visitors with their rates. An arm costs 0 if the visitor would click on it, and otherwise 1.
+    pub fn of_visits(visits: &[(Visitor, [f64; ARMS])]) -> std::io::Result<Self> {
+        Self::new(visits.iter().map(|(visitor, rates)| {
+            let cost = |(arm, &rate)| format!("{arm}:{} ", u8::from(visitor.threshold >= rate));
+            let costs: String = (1..).zip(rates).map(cost).collect();
+            format!(
+                "{costs}| country={} device={} age:{:.1} referrer={}",
+                visitor.country, visitor.device, visitor.age, visitor.referrer
+            )
+        }))
+    }
+
+    /// Makes one pass. `python` is an interpreter that has the package.
+    pub fn run(&self, python: &str, options: &str) -> Result<Pass, Box<dyn Error>> {
+        let output = Command::new(python)
+            .args(["-c", SCRIPT, "--quiet", "-d"])
+            .arg(self.file.path())
+            .args(options.split_whitespace())
+            .output()
+            .map_err(|error| format!("cannot run {python}: {error}"))?;
+        let printed = String::from_utf8_lossy(&output.stdout);
+        let numbers: Vec<f64> = printed.split_whitespace().flat_map(str::parse).collect();
+        match numbers[..] {
+            [seconds, examples, loss] if examples == self.count as f64 => {
+                Ok(Pass { seconds, loss })
+            }
+            _ => {
+                let problem = String::from_utf8_lossy(&output.stderr);
+                Err(format!("Vowpal Wabbit did not finish: {printed}{problem}").into())
+            }
+        }
+    }
+}
