@@ -42,7 +42,6 @@ fn an_even_split_with_a_clear_winner_takes_one_cycle_and_its_window() {
     assert_eq!(
         plan.to_string(),
         "Half of runs have a verdict within 25 h, and 80% within 25 h.\n\
-         In 100% of runs that verdict names a winner.\n\
          Until then the test loses 2,500 conversions, or 33.3% of what the best arm would earn."
     );
 }
@@ -59,6 +58,14 @@ fn a_plan_with_values_goes_by_revenue() {
     assert!((plan.lost - 25_001.4 * 1.5).abs() < 1.0, "{plan:?}");
     assert_eq!(plan.winner_chance, 1.0);
     assert!(plan.to_string().contains("loses 37,502 in value"), "{plan}");
+}
+
+#[test]
+fn a_plan_says_when_its_verdict_is_only_good_enough() {
+    let builder = Experiment::builder("test", ["a", "b"]);
+    let plan = builder.plan(&[0.3, 0.3], 1_000_000).unwrap();
+    assert!(plan.winner_chance < 0.05);
+    assert!(plan.to_string().ends_with("set the margin to 0."), "{plan}");
 }
 
 #[test]

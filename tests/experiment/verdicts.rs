@@ -208,14 +208,19 @@ fn incremental_results_equal_results_from_scratch() {
 
 #[test]
 fn periods_of_format_1_count_toward_a_verdict() {
-    let world = World::new();
-    let experiment = world.open(&["A", "B"]);
-    store_period(&world, 0.5, [(300, 5_000), (200, 5_000)]);
-    store_period(&world, 0.85, [(510, 8_500), (60, 1_500)]);
-    world.settle(&experiment);
-    let report = experiment.report();
-    assert_eq!(report.verdict(), Verdict::Winner("A".into()));
-    assert!((report.lead().unwrap().lift.estimate - 0.5).abs() < 1e-9);
+    // A cycle makes the scale go by the floors, which format 1 does not store.
+    for cycle in [Duration::ZERO, 2 * PERIOD] {
+        let world = World::new();
+        let builder = builder(&["A", "B"]).explore(0.2).cycle(cycle);
+        let experiment = builder.open(world.store.clone()).unwrap();
+        store_period(&world, 0.5, [(300, 5_000), (200, 5_000)]);
+        store_period(&world, 0.85, [(510, 8_500), (60, 1_500)]);
+        world.settle(&experiment);
+        let report = experiment.report();
+        assert_eq!(report.verdict(), Verdict::Winner("A".into()));
+        assert!((report.lead().unwrap().lift.estimate - 0.5).abs() < 1e-9);
+        assert_eq!(report.span().unwrap().length(), 2 * PERIOD);
+    }
 }
 
 #[test]

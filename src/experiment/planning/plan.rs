@@ -220,18 +220,26 @@ impl fmt::Display for Plan {
         } else {
             write!(f, ", and 80% within {}.", roughly(self.percentile_80))?;
         }
+        let unit = if self.has_values {
+            "in value"
+        } else {
+            "conversions"
+        };
         write!(
             f,
-            "\nIn {:.0}% of runs that verdict names a winner.\n\
-             Until then the test loses {} {}, or {:.1}% of what the best arm would earn.",
-            self.winner_chance * 100.0,
+            "\nUntil then the test loses {} {unit}, or {:.1}% of what the best arm would earn.",
             grouped(self.lost.round() as u64),
-            if self.has_values {
-                "in value"
-            } else {
-                "conversions"
-            },
             self.lost_share * 100.0,
-        )
+        )?;
+        // Without this, a user would expect a winner by those times.
+        if self.winner_chance < 0.95 {
+            write!(
+                f,
+                "\nThat first verdict names a winner in {:.0}% of runs; any other is \"good enough\".\n\
+                 To plan for a winner, set the margin to 0.",
+                self.winner_chance * 100.0,
+            )?;
+        }
+        Ok(())
     }
 }
