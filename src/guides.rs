@@ -32,6 +32,7 @@ guide!(catalogues);
 guide!(experiments, "experiment");
 guide!(logs);
 guide!(performance);
+guide!(planning, "experiment");
 guide!(policies);
 guide!(reports);
 guide!(routing);

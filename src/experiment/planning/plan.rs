@@ -21,7 +21,7 @@ const MOST_RUNS: usize = 2_000;
 const WORK: usize = 200_000;
 
 /// How long an experiment will take to reach its first verdict, and what it will cost until then.
-/// From [`ExperimentBuilder::plan`].
+/// From [`ExperimentBuilder::plan`]; the [guide to planning](crate::guides::planning) has recipes.
 ///
 /// Either kind of verdict ends a run. To plan for a winner alone, set a
 /// [`margin`](ExperimentBuilder::margin) of 0. `Display` gives the plan in words.

@@ -8,7 +8,8 @@ use crate::experiment::statistics::Comparison;
 /// How much more than another arm an arm would have earned: −0.1 is a tenth less.
 ///
 /// Like the verdict, the bounds may be read at any time, and they rest on the same results. The
-/// guide to verdicts says how sure they are. `Display` gives `+25% (+3.1% to +52%)`.
+/// [guide to verdicts](crate::guides::verdicts) says how sure they are. `Display` gives
+/// `+25% (+3.1% to +52%)`.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]

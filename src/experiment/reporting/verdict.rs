@@ -10,9 +10,9 @@ use crate::experiment::statistics::{Finding, Judgement, Results};
 
 /// What an experiment has shown about its active arms.
 ///
-/// It may be read as often as you like: the guide to verdicts states how rarely it is ever wrong.
-/// It is about the time in [`Report::span`](crate::experiment::Report::span), and is worked out
-/// anew at each look, so it can go back to `Continue`.
+/// It may be read as often as you like: the [guide to verdicts](crate::guides::verdicts) states how
+/// rarely it is ever wrong. It is about the time in [`Report::span`](crate::experiment::Report::span),
+/// and is worked out anew at each look, so it can go back to `Continue`.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum Verdict {
