@@ -1,52 +1,39 @@
 //! The rows of the tables that mix scenarios of several kinds.
 
-use crate::scenario::{Drift, Scenario};
+use crate::scenario::Drift::{ChangingLead, DailySwings, Doubling, Oscillating, Steady};
+use crate::scenario::Scenario;
 use crate::worlds::{challengers, equal_revenue, harmless_lateness, prices, races, slow_converter};
 
 /// Scenarios in which the lead changes hands, the arms change, or the test leaves something out.
 pub fn hard_cases() -> Vec<(&'static str, Scenario)> {
     let daily = Scenario {
         views_a_period: 100,
-        ..Scenario::new(&[0.05; 3], Drift::DailySwings).over_days(4)
+        ..Scenario::new(&[0.05; 3], DailySwings).over_days(4)
     };
     let changing = |size| Scenario {
         periods: 180,
         views_a_period: 500,
-        ..Scenario::new(&[0.05; 3], Drift::ChangingLead(size))
+        ..Scenario::new(&[0.05; 3], ChangingLead(size))
+    };
+    // A higher cap needs more views before any verdict is possible.
+    let high_cap = Scenario {
+        views_a_period: 4_000,
+        ..equal_revenue(1_000.0, Steady)
     };
     vec![
         ("three arms, each best for a third of the day", daily),
         ("three arms, a lead of 5% changing hands", changing(0.05)),
         ("three arms, a lead of 30% changing hands", changing(0.3)),
         ("thirty challengers in turn", challengers(30)),
+        ("equal revenue, steady", equal_revenue(300.0, Steady)),
+        ("equal revenue, doubling", equal_revenue(300.0, Doubling)),
         (
-            "small orders against large, steady",
-            equal_revenue(300.0, Drift::Steady),
+            "equal revenue, oscillating",
+            equal_revenue(300.0, Oscillating),
         ),
-        (
-            "small orders against large, doubling",
-            equal_revenue(300.0, Drift::Doubling),
-        ),
-        (
-            "small orders against large, oscillating",
-            equal_revenue(300.0, Drift::Oscillating),
-        ),
-        (
-            "small orders against large, a cap of 1,000",
-            // A higher cap needs more views before any verdict is possible.
-            Scenario {
-                views_a_period: 4_000,
-                ..equal_revenue(1_000.0, Drift::Steady)
-            },
-        ),
-        (
-            "small orders against large, a cap of 100",
-            equal_revenue(100.0, Drift::Steady),
-        ),
-        (
-            "small orders against large, a cap of 20",
-            equal_revenue(20.0, Drift::Steady),
-        ),
+        ("equal revenue, cap 1,000", high_cap),
+        ("equal revenue, cap 100", equal_revenue(100.0, Steady)),
+        ("equal revenue, cap 20", equal_revenue(20.0, Steady)),
         (
             "three prices, a cap of 30",
             Scenario {
@@ -83,7 +70,7 @@ pub fn planned() -> Vec<(&'static str, Scenario)> {
     let [(_, four), (_, two), (_, eight)] = races(0.3);
     let daily = Scenario {
         views_a_period: 70,
-        ..Scenario::new(&[0.03, 0.036, 0.03], Drift::Steady).over_days(60)
+        ..Scenario::new(&[0.03, 0.036, 0.03], Steady).over_days(60)
     };
     let until_verdict = |scenario| Scenario {
         stop: |run| run.verdict.is_some(),
@@ -102,7 +89,7 @@ pub fn planned() -> Vec<(&'static str, Scenario)> {
 pub fn slow_to_plan() -> Vec<(&'static str, Scenario)> {
     let close = |arms: u32| {
         let rates: Vec<_> = (0..arms).map(|arm| 0.03 + 1e-4 * f64::from(arm)).collect();
-        Scenario::new(&rates, Drift::Steady).over_days(1)
+        Scenario::new(&rates, Steady).over_days(1)
     };
     vec![
         ("8 close arms", close(8)),

@@ -1,4 +1,5 @@
 use multiarm::Prior;
+use multiarm::experiment::Experiment;
 
 use crate::support::*;
 
@@ -149,14 +150,19 @@ fn exploring_goes_to_the_rivals_that_are_not_yet_beaten() {
     assert!((c - 0.05 / 3.0).abs() < 1e-9);
 }
 
-#[test]
-fn floors_last_a_cycle_and_drop_as_soon_as_it_ends() {
-    let world = World::new();
+fn daily_with_one_good_arm(world: &World) -> Experiment {
     let experiment = builder(&["a", "b"])
         .cycle(DAY)
         .open(world.store.clone())
         .unwrap();
     traffic(&experiment, 1_000, &ONE_GOOD_ARM);
+    experiment
+}
+
+#[test]
+fn floors_last_a_cycle_and_drop_as_soon_as_it_ends() {
+    let world = World::new();
+    let experiment = daily_with_one_good_arm(&world);
     world.pass(DAY - PERIOD);
     experiment.sync().unwrap();
     assert_shares(&experiment, &[0.85, 0.15]);
@@ -190,11 +196,7 @@ fn an_explore_of_one_is_an_even_split_whatever_happens() {
 #[test]
 fn arms_added_during_a_cycle_leave_every_arm_the_least_floor() {
     let world = World::new();
-    let experiment = builder(&["a", "b"])
-        .cycle(DAY)
-        .open(world.store.clone())
-        .unwrap();
-    traffic(&experiment, 1_000, &ONE_GOOD_ARM);
+    let experiment = daily_with_one_good_arm(&world);
     world.pass(DAY);
     experiment.sync().unwrap();
     for arms in 3..=32 {
