@@ -303,7 +303,8 @@ impl Model {
         );
         let rows = self.groups.iter().map(Group::rows).sum();
         let results = self.results.min(self.window);
-        self.priors.schedule(results, rows, rows_per_update);
+        self.priors
+            .schedule(results, rows, rows_per_update, self.arms());
     }
 
     /// Updates the dispersions with a result, and returns the arm's.

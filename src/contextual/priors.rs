@@ -36,6 +36,9 @@ pub(super) const GREATEST_VARIANCE: f64 = 100.0;
 /// The most results between refits, unless there are so many weights that a refit is dear.
 const LONGEST_INTERVAL: u64 = 1000;
 
+/// In the long run, refits read as many weights for each update as a choice among this many arms.
+const ARMS_PER_UPDATE: u64 = 8;
+
 #[derive(Clone, Debug)]
 pub(super) struct Priors {
     /// For each kind of group, the variance of own and of shared weights.
@@ -133,8 +136,10 @@ impl Priors {
 
     /// Sets the time of the next refit: after 5% more results, but late enough that refits read no
     /// more rows than the updates between them. So their cost does not grow with the values seen.
-    pub fn schedule(&mut self, results: u64, rows: usize, rows_per_update: usize) {
-        let wait = (results / 20).min(LONGEST_INTERVAL);
-        self.wait = wait.max((rows / rows_per_update) as u64);
+    /// Rows of many arms space them further still, since a choice may be among only a few.
+    pub fn schedule(&mut self, results: u64, rows: usize, rows_per_update: usize, arms: usize) {
+        let affordable = (rows / rows_per_update) as u64;
+        let longest = LONGEST_INTERVAL.max(affordable * arms as u64 / ARMS_PER_UPDATE);
+        self.wait = (results / 20).min(longest).max(affordable);
     }
 }
