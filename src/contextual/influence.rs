@@ -106,11 +106,11 @@ fn total_uses(values: &Values) -> f64 {
 
 fn value_cases(values: &Values, group: usize) -> Cases {
     let total = total_uses(values).max(1.0);
-    let case = |(row, &uses)| {
-        (
-            uses as f64 / total,
-            vec![Term::of_value(group, (row, uses))],
-        )
+    let case = |(row, &uses): (usize, &u64)| {
+        // A value's first play could not follow it. So an id that never returns has no influence.
+        let mut term = Term::of_value(group, (row, uses));
+        term.input *= 1.0 - 1.0 / uses.max(1) as f64;
+        (uses as f64 / total, vec![term])
     };
     values.uses.values().enumerate().map(case).collect()
 }

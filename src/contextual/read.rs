@@ -42,6 +42,9 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
     /// of being the best. `plays` counts the arm's results in all contexts. It takes a few
     /// microseconds for each arm.
     ///
+    /// Give it the features that results have, a position included. One that is left out counts as
+    /// having no effect, which is not the same as its average effect.
+    ///
     /// ```
     /// use multiarm::contextual::{Context, ContextualBandit};
     ///

@@ -100,6 +100,25 @@ fn amounts_are_reported_in_the_users_units() {
 }
 
 #[test]
+fn an_id_that_never_returns_has_no_influence() {
+    let mut bandit = bandit(2);
+    for play in 0..2_000 {
+        let context = Context::new()
+            .category("side", play % 2)
+            .category("user", play);
+        let arm = bandit.select(&context).unwrap();
+        bandit
+            .update(&context, arm, arm == play % 2 && play % 3 > 0)
+            .unwrap();
+    }
+    let user = &bandit.influences()[1];
+    assert_eq!(
+        (&*user.feature, user.changes_best, user.gain),
+        ("user", 0.0, 0.0)
+    );
+}
+
+#[test]
 fn a_feature_that_moves_all_arms_alike_has_no_influence() {
     let (mut bandit, mut rng) = (bandit(2), rng());
     for _ in 0..20_000 {
