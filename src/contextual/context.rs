@@ -40,7 +40,8 @@ pub struct Context {
 
 #[derive(Clone, Copy)]
 pub(super) struct Feature {
-    key: Key,
+    /// The key of the whole name.
+    pub name_key: Key,
     pub value: Value,
     name_start: u32,
     name_end: u32,
@@ -95,19 +96,24 @@ impl Context {
     #[inline(always)]
     fn add(&mut self, name: &str, value: Value) {
         // Inlining lets the compiler hash and copy a literal name as a constant.
-        let key = Key::of(name);
-        let position = self.features.partition_point(|other| other.key < key);
+        self.insert(name, Key::of(name), value);
+    }
+
+    /// Adds a feature whose name has this key.
+    #[inline(always)]
+    pub(super) fn insert(&mut self, name: &str, key: Key, value: Value) {
+        let position = self.features.partition_point(|other| other.name_key < key);
         let repeated = self
             .features
             .get(position)
-            .is_some_and(|next| next.key == key);
+            .is_some_and(|next| next.name_key == key);
         if repeated || self.features.len() == Self::MAX_FEATURES {
             return self.refuse_extra(name, repeated);
         }
         let name_start = self.names.len() as u32;
         self.names.push_str(shown(name));
         let feature = Feature {
-            key,
+            name_key: key,
             value,
             name_start,
             name_end: self.names.len() as u32,
@@ -165,8 +171,8 @@ impl Feature {
     #[inline]
     pub fn key(&self) -> Key {
         match self.value {
-            Value::Category(_) => self.key,
-            Value::Number(_) => self.key.join(Key::EMPTY),
+            Value::Category(_) => self.name_key,
+            Value::Number(_) => self.name_key.join(Key::EMPTY),
         }
     }
 }

@@ -15,7 +15,7 @@ use std::collections::VecDeque;
 use super::context::Context;
 
 /// The most features that may wait, with each result counted as one more.
-pub(super) const MAX_SIZE: usize = 1 << 16;
+const MAX_SIZE: usize = 1 << 16;
 
 /// A result that the model has yet to learn.
 #[derive(Debug)]
@@ -44,6 +44,7 @@ pub(super) struct EarlySuccesses {
     pub current: Run,
     pub longest: Run,
     queue: VecDeque<Success>,
+    /// The sum of their sizes.
     size: usize,
 }
 
@@ -78,6 +79,12 @@ impl EarlySuccesses {
         let success = self.queue.pop_front()?;
         self.size -= success.size();
         Some(success)
+    }
+
+    /// The successes that wait, oldest first.
+    #[cfg(feature = "serde")]
+    pub fn waiting(&self) -> impl Iterator<Item = &Success> {
+        self.queue.iter()
     }
 
     /// Drops the successes of `arm`, whose position the `last` arm takes.

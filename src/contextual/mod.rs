@@ -31,6 +31,8 @@ mod priors;
 mod read;
 mod select;
 mod slots;
+#[cfg(feature = "serde")]
+mod snapshot;
 mod spline;
 mod weights;
 
@@ -38,3 +40,5 @@ pub use bandit::ContextualBandit;
 pub use builder::Builder;
 pub use context::Context;
 pub use influence::Influence;
+#[cfg(feature = "serde")]
+pub use snapshot::Snapshot;

@@ -202,5 +202,7 @@ fn extreme_numbers_and_amounts_leave_every_figure_finite() {
                 assert!(bandit.influences().iter().all(|each| each.gain.is_finite()));
             }
         }
+        #[cfg(feature = "serde")]
+        bandit.snapshot().restore().unwrap();
     }
 }

@@ -9,6 +9,8 @@ mod late;
 mod latency;
 mod learning;
 mod reading;
+#[cfg(feature = "serde")]
+mod snapshot;
 
 use multiarm::Generator;
 use multiarm::contextual::{Context, ContextualBandit};
