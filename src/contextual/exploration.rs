@@ -15,6 +15,10 @@ const LEAST_OPTIMISM: f64 = 0.7;
 /// so the plays that are made before it arrives should not all go the same way.
 const LEAST_SPREAD: f64 = 0.25;
 
+/// The spread when a feature comes only with results. A position can be told apart from the arm
+/// that holds it only if the arms change places often enough.
+const RESULT_ONLY_SPREAD: f64 = 0.5;
+
 #[derive(Clone, Debug)]
 pub(super) struct Exploration {
     pub spread: f64,
@@ -51,9 +55,16 @@ impl Exploration {
         self.optimism.resize(length, LEAST_OPTIMISM);
     }
 
-    /// Revises both after so many `results`. Each arm's dispersion counts up to `window` of its own.
-    pub fn revise(&mut self, results: u64, window: u64, arms: &[Dispersion], shared: &Dispersion) {
-        self.spread = LEAST_SPREAD * shared.widening();
+    /// `result_only` is whether any feature comes only with results.
+    pub fn revise_spread(&mut self, dispersion: &Dispersion, result_only: bool) {
+        self.spread = LEAST_SPREAD * dispersion.widening();
+        if result_only {
+            self.spread = self.spread.max(RESULT_ONLY_SPREAD);
+        }
+    }
+
+    /// Each arm's dispersion counts its own share of the `results`, up to `window` of them.
+    pub fn revise_optimism(&mut self, results: u64, window: u64, arms: &[Dispersion]) {
         for (arm, dispersion) in arms.iter().enumerate() {
             let age = (results - self.added_at[arm]).min(window);
             let even_share = age as f64 / arms.len() as f64;

@@ -295,12 +295,11 @@ impl Model {
             &evidence,
             self.shared_dispersion.widening(),
         );
-        self.exploration.revise(
-            self.results,
-            self.window,
-            &self.dispersions,
-            &self.shared_dispersion,
-        );
+        self.exploration
+            .revise_optimism(self.results, self.window, &self.dispersions);
+        let result_only = self.groups.iter().any(|group| !group.by_arm);
+        self.exploration
+            .revise_spread(&self.shared_dispersion, result_only);
         let rows = self.groups.iter().map(Group::rows).sum();
         let results = self.results.min(self.window);
         self.priors

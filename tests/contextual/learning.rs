@@ -92,6 +92,31 @@ fn a_position_is_allowed_for_and_not_credited_to_the_arm() {
 }
 
 #[test]
+fn the_effect_of_a_position_is_learned_from_the_bandits_own_rankings() {
+    assert_negative(8, |seed| {
+        let mut bandit = ContextualBandit::builder(0..5).seed(seed).build().unwrap();
+        let (mut rng, visitor) = (Generator::seed_from_u64(!seed), Context::new());
+        let shown = [0, 1].map(|position| visitor.clone().category("position", position));
+        for _ in 0..10_000 {
+            for (position, arm) in bandit
+                .select_many(&visitor, 2)
+                .unwrap()
+                .into_iter()
+                .enumerate()
+            {
+                let rate = [0.10, 0.09, 0.08, 0.07, 0.05][arm] * [1.0, 0.25][position];
+                bandit
+                    .update(&shown[position], arm, rng.random_bool(rate))
+                    .unwrap();
+            }
+        }
+        // Blaming the arms would leave a ratio of 1, which is 0.75 from the truth.
+        let [top, lower] = shown.map(|context| rates(&bandit, &context)[0]);
+        (lower / top - 0.25).abs() - 0.15
+    });
+}
+
+#[test]
 fn history_teaches_before_the_first_choice() {
     let mut bandit = bandit(2);
     let context = |side: usize| Context::new().category("side", side);

@@ -91,12 +91,12 @@ fn format_1_keeps_its_meaning() {
     assert_eq!(bandit.in_flight(2), Some(5));
     assert_close(
         &rates(&bandit, &context(1)),
-        &[94.659_989_08, 79.982_650_24, 81.241_661_11],
+        &[79.972_584_07, 83.933_276_22, 90.096_537_46],
     );
     let with_slot = context(5).category("slot", 3);
     assert_close(
         &rates(&bandit, &with_slot),
-        &[117.915_590_9, 105.922_100_5, 105.695_436_6],
+        &[104.419_587_5, 107.220_970_0, 123.893_094_4],
     );
 }
 
