@@ -29,6 +29,7 @@ macro_rules! guide {
 
 guide!(amounts);
 guide!(catalogues);
+guide!(context);
 guide!(experiments, "experiment");
 guide!(logs);
 guide!(performance);

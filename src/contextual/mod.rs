@@ -10,6 +10,8 @@
 //! println!("{}", bandit.report(&context)?);
 //! # Ok::<(), multiarm::Error>(())
 //! ```
+//!
+//! [The guide](crate::guides::context) has the limits and the measurements.
 
 // A `Context` is hashed into `Key`s. `features` turns it into terms, with `slots` for categories
 // and `spline` for numbers. `model` scores and learns from terms, with `weights`, `priors`,
