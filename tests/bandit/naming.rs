@@ -73,7 +73,7 @@ fn only_plain_strings_and_integers_are_quoted() {
         assert_eq!(text, "\"7734\"");
     }
     assert_eq!(twice(u128::MAX), u128::MAX.to_string());
-    assert_eq!(twice(&-5_i8), "-5");
+    assert_eq!(twice::<&i8>(&-5), "-5");
     for hidden in [
         twice(Secret("7734")),
         twice(Secret(7734)),
