@@ -5,9 +5,10 @@ use std::hash::Hash;
 
 use super::choice::Draws;
 use super::context::Context;
-use super::early::{EarlySuccesses, Success};
+use super::early::EarlySuccesses;
 use super::features::Features;
 use super::model::{Model, Term};
+use super::observation::Observation;
 use crate::bandit::{ArmRef, ArmTable, InFlight, IntoArm};
 use crate::error::Error;
 use crate::policy::EvenShare;
@@ -113,7 +114,7 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
         let is_success = amount > 0.0 && self.units().worst() == 0.0;
         if self.early.must_wait(is_success, self.in_flight.total()) {
             let context = context.clone();
-            self.early.push(Success {
+            self.early.push(Observation {
                 context,
                 arm,
                 amount,

@@ -12,25 +12,10 @@
 
 use std::collections::VecDeque;
 
-use super::context::Context;
+use super::observation::Observation;
 
-/// The most features that may wait, with each result counted as one more.
+/// The most that the sizes of the waiting successes may come to.
 const MAX_SIZE: usize = 1 << 16;
-
-/// A result that the model has yet to learn.
-#[derive(Debug)]
-pub(super) struct Success {
-    pub context: Context,
-    pub arm: usize,
-    /// In the user's units, since the scale may widen meanwhile.
-    pub amount: f64,
-}
-
-impl Success {
-    fn size(&self) -> usize {
-        1 + self.context.features().len()
-    }
-}
 
 /// Some successes in a row, and the plays that were in flight after the last.
 #[derive(Clone, Copy, Debug, Default)]
@@ -43,7 +28,7 @@ pub(super) struct Run {
 pub(super) struct EarlySuccesses {
     pub current: Run,
     pub longest: Run,
-    queue: VecDeque<Success>,
+    queue: VecDeque<Observation>,
     /// The sum of their sizes.
     size: usize,
 }
@@ -64,14 +49,14 @@ impl EarlySuccesses {
         is_success && self.capacity(in_flight) > 0
     }
 
-    pub fn push(&mut self, success: Success) {
+    pub fn push(&mut self, success: Observation) {
         self.size += success.size();
         self.queue.push_back(success);
     }
 
     /// The oldest success, if too many wait for this number of plays `in_flight`.
     #[inline]
-    pub fn pop_due(&mut self, in_flight: u64) -> Option<Success> {
+    pub fn pop_due(&mut self, in_flight: u64) -> Option<Observation> {
         let waiting = self.queue.len() as u64;
         if waiting == 0 || (waiting <= self.capacity(in_flight) && self.size <= MAX_SIZE) {
             return None;
@@ -83,7 +68,7 @@ impl EarlySuccesses {
 
     /// The successes that wait, oldest first.
     #[cfg(feature = "serde")]
-    pub fn waiting(&self) -> impl Iterator<Item = &Success> {
+    pub fn waiting(&self) -> impl Iterator<Item = &Observation> {
         self.queue.iter()
     }
 
@@ -93,7 +78,7 @@ impl EarlySuccesses {
         for success in self.queue.iter_mut().filter(|success| success.arm == last) {
             success.arm = arm;
         }
-        self.size = self.queue.iter().map(Success::size).sum();
+        self.size = self.queue.iter().map(Observation::size).sum();
     }
 
     /// No more wait than there are plays in flight, so a success is at most about twice as late as

@@ -29,6 +29,7 @@ mod highest;
 mod influence;
 mod key;
 mod model;
+mod observation;
 mod priors;
 mod read;
 mod select;

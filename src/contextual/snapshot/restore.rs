@@ -11,10 +11,11 @@ use crate::bandit::InFlight;
 use crate::contextual::bandit::ContextualBandit;
 use crate::contextual::context::{Context, Value};
 use crate::contextual::dispersion::Dispersion;
-use crate::contextual::early::{Run, Success};
+use crate::contextual::early::Run;
 use crate::contextual::features::{CONSTANT, Encoding, Feature, SEGMENT, Values, group_of};
 use crate::contextual::key::Key;
 use crate::contextual::model::{INTERCEPT_VARIANCE, Model};
+use crate::contextual::observation::Observation;
 use crate::contextual::priors::{GREATEST_VARIANCE, LEAST_VARIANCE};
 use crate::contextual::slots::Slots;
 use crate::contextual::spline::{Basis, KNOTS, LARGEST, SAMPLE, Spline};
@@ -133,7 +134,7 @@ pub(super) fn restore<A: Clone + Eq + Hash>(saved: V1<A>) -> Result<ContextualBa
 fn success<A: Clone + Eq + Hash>(
     saved: &SuccessV1,
     bandit: &ContextualBandit<A>,
-) -> Result<Success, Error> {
+) -> Result<Observation, Error> {
     let last = bandit.arm_count() as f64 - 1.0;
     within("a waiting success's arm", saved.arm as f64, 0.0..=last)?;
     bandit.units().reward(saved.amount)?;
@@ -148,7 +149,7 @@ fn success<A: Clone + Eq + Hash>(
         context.insert(name, key(*name_key), value);
     }
     context.check()?;
-    Ok(Success {
+    Ok(Observation {
         context,
         arm: saved.arm as usize,
         amount: saved.amount,

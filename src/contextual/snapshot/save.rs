@@ -9,10 +9,10 @@ use super::v1::{
 use crate::contextual::bandit::ContextualBandit;
 use crate::contextual::context::{Feature, Value};
 use crate::contextual::dispersion::Dispersion;
-use crate::contextual::early::Success;
 use crate::contextual::features::{CONSTANT, Encoding, SEGMENT, Values, group_of};
 use crate::contextual::key::Key;
 use crate::contextual::model::Model;
+use crate::contextual::observation::Observation;
 use crate::contextual::spline::Spline;
 
 pub(super) fn save<A: Clone + Eq + Hash>(bandit: &ContextualBandit<A>) -> V1<A> {
@@ -68,11 +68,11 @@ pub(super) fn save<A: Clone + Eq + Hash>(bandit: &ContextualBandit<A>) -> V1<A> 
 }
 
 fn success(
-    Success {
+    Observation {
         context,
         arm,
         amount,
-    }: &Success,
+    }: &Observation,
 ) -> SuccessV1 {
     let feature = |feature: &Feature| {
         let value = match feature.value {
