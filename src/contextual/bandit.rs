@@ -3,6 +3,7 @@
 use std::fmt;
 use std::hash::Hash;
 
+use super::batch::Batch;
 use super::choice::Draws;
 use super::context::Context;
 use super::early::EarlySuccesses;
@@ -33,8 +34,8 @@ use crate::scale::RewardScale;
 /// # Ok::<(), multiarm::Error>(())
 /// ```
 ///
-/// Every play needs a result: report the failures too. Results may come late, and successes sooner
-/// than failures, but do not group a batch of them by arm or by context.
+/// Every play needs a result: report the failures too. Results may come late, successes sooner than
+/// failures, and a [batch](crate::guides::context#late-results) in any order.
 ///
 /// It is `Send` and `Sync` if its arms are. It is not `Clone`, since a copy would repeat the same
 /// draws.
@@ -44,6 +45,8 @@ pub struct ContextualBandit<A> {
     pub(super) plays: Vec<u64>,
     pub(super) in_flight: InFlight,
     pub(super) early: EarlySuccesses,
+    pub(super) batch: Batch,
+    /// These two lack the results that wait in `batch`. Read them through [`Self::learned`].
     pub(super) features: Features,
     pub(super) model: Model,
     pub(super) settings: Settings,
@@ -101,14 +104,16 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
             self.units().check_yes_no()?;
         }
         let amount = reward.value();
+        self.end_batch_if_over();
         self.admit_amount(amount)?;
         self.in_flight.finish(arm);
         self.plays[arm] += 1;
         if let Some(half_life) = self.settings.half_life {
             let elapsed = self.in_flight.time().saturating_sub(self.faded_to);
             self.faded_to += elapsed;
-            self.model
-                .fade((-(elapsed as f64) / half_life as f64).exp2());
+            let half_lives = elapsed as f64 / half_life as f64;
+            self.model.fade((-half_lives).exp2());
+            self.batch.grow_older(half_lives);
         }
         // Only where the worst result is to earn nothing is a failure known by a time-out.
         let is_success = amount > 0.0 && self.units().worst() == 0.0;
@@ -133,6 +138,7 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
     /// If the arm is unknown.
     pub fn cancel(&mut self, arm: impl ArmRef<A>) -> Result<(), Error> {
         self.in_flight.cancel(self.arms.position(&arm)?);
+        self.end_batch_if_over();
         self.learn_due_successes();
         Ok(())
     }
@@ -154,6 +160,7 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
     /// If the arm is already there.
     pub fn add_arm(&mut self, arm: impl IntoArm<A>) -> Result<(), Error> {
         self.arms.add(arm.into_arm())?;
+        self.end_batch_if_over();
         self.plays.push(0);
         self.in_flight.add_arm();
         self.model.add_arm();
@@ -167,6 +174,7 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
     /// If the arm is unknown, or the only one.
     pub fn remove_arm(&mut self, arm: impl ArmRef<A>) -> Result<(), Error> {
         let arm = self.arms.remove(&arm)?;
+        self.end_batch();
         self.in_flight.remove_arm(arm, self.plays.swap_remove(arm));
         self.model.remove_arm(arm);
         self.early.remove_arm(arm, self.arms.len());
@@ -178,6 +186,24 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
     #[inline]
     pub(super) fn units(&self) -> RewardScale {
         self.settings.scale.unwrap_or(RewardScale::UNIT)
+    }
+
+    /// The features and the model, with every result of the batch learned.
+    pub(super) fn learned(&self) -> (&Features, &Model) {
+        self.batch.read(&self.features, &self.model, self.units())
+    }
+
+    #[inline]
+    pub(super) fn end_batch(&mut self) {
+        let units = self.units();
+        self.batch.end(&mut self.features, &mut self.model, units);
+    }
+
+    #[inline]
+    fn end_batch_if_over(&mut self) {
+        if self.batch.is_over() {
+            self.end_batch();
+        }
     }
 
     /// Checks an amount, and widens the scale if it must.
@@ -200,6 +226,14 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
 
     #[inline]
     fn learn(&mut self, context: &Context, arm: usize, amount: f64) {
+        if self.batch.must_wait() {
+            let context = context.clone();
+            return self.batch.push(Observation {
+                context,
+                arm,
+                amount,
+            });
+        }
         let reward = self.units().position(amount);
         self.features
             .encode_result(context, &mut self.model, &mut self.terms);

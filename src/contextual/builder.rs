@@ -3,6 +3,7 @@
 use std::hash::Hash;
 
 use super::bandit::{ContextualBandit, Settings};
+use super::batch::Batch;
 use super::choice::Draws;
 use super::early::EarlySuccesses;
 use super::features::Features;
@@ -108,6 +109,7 @@ impl<A: Clone + Eq + Hash> Builder<A> {
                 floor,
             },
             early: EarlySuccesses::default(),
+            batch: Batch::default(),
             faded_to: 0,
             rng: generator(self.seed),
             terms: Vec::new(),

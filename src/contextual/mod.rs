@@ -16,8 +16,10 @@
 // A `Context` is hashed into `Key`s. `features` turns it into terms, with `slots` for categories
 // and `spline` for numbers. `model` scores and learns from terms, with `weights`, `priors`,
 // `dispersion` and `exploration`. `choice` draws from the scores, and `highest` gives its
-// probabilities. `early` puts results in a fair order. The rest is the public face of those.
+// probabilities. `early` and `batch` put results in a fair order. The rest is the public face of
+// those.
 mod bandit;
+mod batch;
 mod builder;
 mod choice;
 mod context;

@@ -1,4 +1,4 @@
-//! Reading a contextual bandit. Nothing here changes a later choice.
+//! Reading a contextual bandit. It ends a batch of results, and changes nothing else.
 
 use std::hash::Hash;
 
@@ -117,7 +117,8 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
     /// # Ok::<(), multiarm::Error>(())
     /// ```
     pub fn influences(&self) -> Vec<Influence> {
-        influences(&self.features, &self.model, self.units().range())
+        let (features, model) = self.learned();
+        influences(features, model, self.units().range())
     }
 
     /// Each arm's chance of being returned by the next [`select`](Self::select) for `context`. It
@@ -127,15 +128,16 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
     /// If the context is invalid.
     pub fn probabilities(&self, context: &Context) -> Result<Vec<(A, f64)>, Error> {
         context.check()?;
+        let (features, model) = self.learned();
         let (mut terms, mut draws) = (Vec::new(), Draws::default());
-        if self.features.offer_matters(context) {
+        if features.offer_matters(context) {
             // This is rare, and a copy keeps the answer exact.
-            let (mut features, mut model) = (self.features.clone(), self.model.clone());
+            let (mut features, mut model) = (features.clone(), model.clone());
             features.encode_choice(context, &mut model, &mut terms);
             draws.prepare_all(&model, &terms);
         } else {
-            self.features.encode(context, &mut terms, |_| ());
-            draws.prepare_all(&self.model, &terms);
+            features.encode(context, &mut terms, |_| ());
+            draws.prepare_all(model, &terms);
         }
         let chances = draws.probabilities(self.settings.floor);
         Ok(self.arms.iter().cloned().zip(chances).collect())
@@ -143,18 +145,19 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
 
     /// The part of the score that all arms share, and each arm's own.
     fn scores(&self, context: &Context) -> (Normal, Vec<Normal>) {
-        let (mut shared, mut unseen) = (self.model.intercept, Normal::default());
+        let (features, model) = self.learned();
+        let (mut shared, mut unseen) = (model.intercept, Normal::default());
         let mut terms = Vec::new();
         // A value that has not been seen has weights of zero, as uncertain as its prior says.
-        self.features.encode(context, &mut terms, |group| {
-            shared.variance += self.model.groups[group].shared_prior.recip();
-            unseen.variance += self.model.groups[group].prior().recip();
+        features.encode(context, &mut terms, |group| {
+            shared.variance += model.groups[group].shared_prior.recip();
+            unseen.variance += model.groups[group].prior().recip();
         });
         let mut own = vec![unseen; self.arms.len()];
         for term in &terms {
-            shared.add(term.input, self.model.shared(term));
+            shared.add(term.input, model.shared(term));
             for (arm, own) in own.iter_mut().enumerate() {
-                let mut weight = self.model.own(term, arm);
+                let mut weight = model.own(term, arm);
                 if term.group != CONSTANT {
                     weight.variance *= VARIANCE_INFLATION;
                 }

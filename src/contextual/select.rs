@@ -101,6 +101,7 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
     /// Sets up a draw for every arm.
     fn prepare(&mut self, context: &Context) -> Result<(), Error> {
         context.check()?;
+        self.end_batch();
         self.features
             .encode_choice(context, &mut self.model, &mut self.terms);
         self.draws.prepare_all(&self.model, &self.terms);
@@ -114,7 +115,9 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
         eligible: impl IntoIterator<Item: ArmRef<A>>,
     ) -> Result<(), Error> {
         context.check()?;
+        let units = self.units();
         let eligible = self.arms.eligible(eligible)?;
+        self.batch.end(&mut self.features, &mut self.model, units);
         self.features
             .encode_choice(context, &mut self.model, &mut self.terms);
         self.draws.prepare_among(&self.model, &self.terms, eligible);

@@ -1,6 +1,7 @@
 //! Tests of the contextual bandit. The benchmark of the same name has the long studies.
 
 mod bad_input;
+mod batches;
 mod choosing;
 #[path = "../../benches/contextual/clicks.rs"]
 mod clicks;

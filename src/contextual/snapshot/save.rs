@@ -16,8 +16,8 @@ use crate::contextual::observation::Observation;
 use crate::contextual::spline::Spline;
 
 pub(super) fn save<A: Clone + Eq + Hash>(bandit: &ContextualBandit<A>) -> V1<A> {
-    let (features, settings) = (&bandit.features, bandit.settings);
-    let mut model = bandit.model.clone();
+    let ((features, model), settings) = (bandit.learned(), bandit.settings);
+    let mut model = model.clone();
     model.apply_discounts();
 
     let arms = bandit.arms.iter().enumerate().map(|(position, arm)| ArmV1 {
