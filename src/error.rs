@@ -94,7 +94,10 @@ pub enum Error {
     },
 
     /// A policy does not know the probability of its choice.
-    #[error("policy {policy} does not give the probabilities of the eligible arms")]
+    #[error(
+        "policy {policy}, or a `Wrapper` around it, does not give the probabilities of the \
+         eligible arms; use a policy that implements `Policy::probabilities`"
+    )]
     NoProbabilities {
         /// The policy's name.
         policy: String,

@@ -87,7 +87,12 @@ impl Moments {
     /// The sums of rewards that must be from 0 to 1.
     pub fn unit_sums(&self) -> Result<Sums, Error> {
         let inside = (0.0..=1.0).contains(&self.mean);
-        require(inside, "the mean reward", self.mean, "from 0 to 1")?;
+        require(
+            inside,
+            "the mean reward",
+            self.mean,
+            "from 0 to 1 without a scale",
+        )?;
         require(
             self.fit_on(&RewardScale::UNIT),
             "the mean squared reward",

@@ -3,7 +3,7 @@
 use num_traits::ToPrimitive;
 
 /// The result of one play: a `bool`, a number from 0 to 1, or any amount if the bandit has a
-/// [scale](crate::Builder::scale).
+/// [scale](crate::Builder::scale). `true` is the number 1 and `false` is 0, on a scale too.
 pub trait Reward {
     /// Whether it tells only of success or failure. A scale on which lower is better refuses such a
     /// reward, since a failure, as the amount 0, would count as the best.
@@ -41,7 +41,9 @@ macro_rules! numeric_rewards {
         }
     )*};
 }
-numeric_rewards!(f32, f64, i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
+numeric_rewards!(
+    f32, f64, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize
+);
 
 /// NaN stands for a number that no `f64` can hold, and fails every range check.
 pub(crate) fn number(value: impl ToPrimitive) -> f64 {

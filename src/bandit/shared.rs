@@ -154,8 +154,9 @@ impl<A: Clone + Eq + Hash> SharedBandit<A> {
 
     /// The bandit itself, for reports, snapshots and changing the arms.
     ///
-    /// Starting or finishing a play waits until the guard is dropped, so do neither while you hold
-    /// it. A panic under the guard does not stop others from using the bandit.
+    /// Starting a play, finishing one and `lock` itself wait until the guard is dropped, so call none
+    /// of them while you hold it, as two `lock()` calls in one statement would. A panic under the
+    /// guard does not stop others from using the bandit.
     #[inline]
     pub fn lock(&self) -> MutexGuard<'_, Bandit<A>> {
         let mut bandit = lock(&self.0.bandit);

@@ -13,6 +13,7 @@ use crate::rng::Generator;
 ///
 /// The inner policy hears of every result and change, and its state goes into snapshots, so the rule
 /// can neither stop it learning nor lose its place. Restore it with `Snapshot::restore_with`.
+/// A rule's probabilities are not known, so [`decide`](crate::Bandit::decide) refuses it.
 ///
 /// ```
 /// use multiarm::Bandit;

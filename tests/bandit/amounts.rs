@@ -214,3 +214,14 @@ fn a_report_is_in_the_users_units_in_either_direction() {
     let table = report.to_string();
     assert!(table.contains("mean") && table.contains(" 106 "), "{table}");
 }
+
+#[test]
+fn the_milliseconds_of_a_duration_are_an_amount() {
+    let scale = RewardScale::new(500, 0).unwrap();
+    let build = || Bandit::builder(["a"]).scale(scale).build().unwrap();
+    let (mut timed, mut plain) = (build(), build());
+    let elapsed = std::time::Duration::from_millis(125);
+    timed.update("a", elapsed.as_millis()).unwrap();
+    plain.update("a", 125.0).unwrap();
+    assert_eq!(timed.report(), plain.report());
+}

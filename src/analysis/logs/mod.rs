@@ -67,7 +67,7 @@ pub fn evaluate(log: impl IntoIterator<Item: Borrow<Logged>>) -> Result<Evaluati
     let mut log = log.into_iter().map(|row| *row.borrow());
     let first = log.next().ok_or_else(|| Error::InvalidLog {
         row: 1,
-        reason: "it is missing, as the log is empty".to_owned(),
+        reason: "there is none; the log is empty".to_owned(),
     })?;
     let mut sums = Sums::new(first.reward);
     for (row, logged) in (1..).zip([first].into_iter().chain(log)) {

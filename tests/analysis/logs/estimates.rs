@@ -231,6 +231,6 @@ fn a_bad_row_is_named() {
     }
     assert_eq!(
         evaluate(unwanted(0, 0.0)).unwrap_err().to_string(),
-        "row 1 of the log: it is missing, as the log is empty"
+        "row 1 of the log: there is none; the log is empty"
     );
 }
