@@ -29,8 +29,8 @@ fn a_seed_gives_the_same_thompson_choices_in_every_build() {
     let rates: Vec<_> = (0..50).map(|arm| 0.01 * f64::from(arm)).collect();
     let flat = Bandit::builder(0..50).prior(Prior::default());
     for (builder, last) in [
-        (flat, [34, 35, 31, 25, 33, 42]),
-        (Bandit::builder(0..50), [47, 33, 10, 47, 47, 47]),
+        (flat, [19, 3, 38, 19, 35, 34]),
+        (Bandit::builder(0..50), [47, 32, 9, 16, 41, 47]),
     ] {
         let choices = play(&mut builder.seed(7).build().unwrap(), &rates, 500, 7);
         assert_eq!(choices[..6], [32, 5, 18, 45, 28, 15]);

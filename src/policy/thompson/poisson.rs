@@ -92,14 +92,16 @@ pub(super) const fn width_for(probability: f64) -> f64 {
 
 /// How many slots the arms' total width is cut into.
 ///
-/// Rounding up wastes as much as a slot for each arm, so four slots an arm waste at most a quarter
-/// of the hits. A small line fits the processor's cache anyway, so it gets up to 32 slots an
-/// arm, and at most 16,384 more in all.
+/// Rounding up wastes as much as a slot for each arm, so three slots an arm waste at most a third of
+/// the hits. A small line fits the processor's cache anyway, so it gets up to 32 slots an arm, and
+/// at most 16,384 more in all.
 fn resolution(arms: usize) -> usize {
-    4 * arms + (arms * arms).min(28 * arms).min(16_384)
+    3 * arms + (arms * (arms + 1).min(29)).min(16_384)
 }
 
-/// Room for that rounding, and for the total width to grow by half.
+/// Room for that rounding, and for the total width to grow. A half-life widens all arms together,
+/// and an arm that finds the line full must be drawn at every selection. That is dear only if there
+/// are many, so the room rises with the arms, from 1.5 to 5 times the width.
 fn max_slots(arms: usize) -> usize {
-    3 * resolution(arms) / 2 + arms
+    resolution(arms) * (3 + arms / 8).min(10) / 2 + arms
 }

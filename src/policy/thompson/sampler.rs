@@ -78,10 +78,7 @@ impl Sampler {
     }
 
     /// Starts afresh, with the threshold at these log-odds. It visits every arm.
-    ///
-    /// The line is laid out for `headroom` times the mass that the arms have now. More than 1 lets
-    /// them grow further before it is full, at the price of coarser slots.
-    pub fn build(&mut self, arms: &[Beta], logit: f64, headroom: f64) {
+    pub fn build(&mut self, arms: &[Beta], logit: f64) {
         debug_assert!(arms.len() <= MAX_ARMS);
         self.threshold = Point::from_logit(logit);
         self.threshold_odds = Odds::from_logit(logit);
@@ -98,7 +95,7 @@ impl Sampler {
                 width += width_for(mass);
             }
         }
-        self.process.reset(arms.len(), headroom * width);
+        self.process.reset(arms.len(), width);
         for (arm, &shapes) in arms.iter().enumerate() {
             self.classify(arm, shapes);
         }

@@ -190,7 +190,7 @@ impl Scheduler {
             self.backoff = MIN_BACKOFF;
         }
         let (logit, fallback_probability) = threshold::for_best(arms, self.hint.logit());
-        self.sampler.build(arms, logit, 1.0);
+        self.sampler.build(arms, logit);
         self.hint = self.sampler.threshold_odds;
 
         // A lone direct arm is compared with the others only when one of them is hit.
@@ -226,7 +226,7 @@ impl Scheduler {
     /// Uses a sampler with this threshold from now on, however poor it is.
     #[cfg(test)]
     pub fn force(&mut self, arms: &[Beta], logit: f64) -> &mut Sampler {
-        self.sampler.build(arms, logit, 1.0);
+        self.sampler.build(arms, logit);
         (self.active, self.savings) = (true, i64::MAX / 2);
         self.budget = Budget::new(f64::INFINITY, 0.0);
         &mut self.sampler

@@ -189,7 +189,7 @@ impl Shard {
         trial: &mut Ranking,
         rng: &mut Generator,
     ) {
-        let (target, headroom) = self.upkeep.plan(quota, most, arms.len());
+        let target = self.upkeep.plan(quota, most, arms.len());
         // Rounding up to whole slots, and the envelopes' slack, make about 1.5 hits for each draw.
         // The ceiling costs about one more draw.
         let expected_work = 1.5 * HIT_COST * target + 1.0;
@@ -202,15 +202,15 @@ impl Shard {
         trial.reset(target.ceil() as usize);
         trial.draw(arms.iter().copied().enumerate(), rng);
         let logit = threshold::for_count(arms, target, trial.cutoff().logit());
-        self.build(arms, logit, headroom);
+        self.build(arms, logit);
         // Work beyond twice the expected shows that the search ended far too low. It counts as
         // waste, and so brings on another rebuild.
         let work = self.sampler.work().min(2.0 * expected_work);
         self.upkeep.start(arms.len(), work);
     }
 
-    fn build(&mut self, arms: &[Beta], logit: f64, headroom: f64) {
-        self.sampler.build(arms, logit, headroom);
+    fn build(&mut self, arms: &[Beta], logit: f64) {
+        self.sampler.build(arms, logit);
         (self.active, self.min_decay, self.upkeep.mass) = (true, f64::INFINITY, 0.0);
         for (arm, &shapes) in arms.iter().enumerate() {
             self.include(arm, shapes);
@@ -244,7 +244,7 @@ impl Shard {
     /// Uses a sampler with this threshold from now on, however poor it is.
     #[cfg(test)]
     pub fn force(&mut self, arms: &[Beta], logit: f64) {
-        self.build(arms, logit, 1.0);
+        self.build(arms, logit);
         self.upkeep = Upkeep::never_due();
     }
 }

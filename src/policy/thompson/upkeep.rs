@@ -7,9 +7,6 @@ use super::cost::{Budget, HIT_COST};
 const WASTE: f64 = 5.0;
 /// A shard is depleted once it has less than this share of the mass that it was built with.
 const DEPLETED: f64 = 0.6;
-/// A shard whose mass has grown by more than this factor is presumed to go on growing, and its next
-/// line is laid out for that factor again.
-const GROWTH: f64 = 4.0;
 /// This many fallbacks between two rebuilds show that the threshold was too high.
 const MANY_FALLBACKS: u32 = 3;
 
@@ -81,9 +78,8 @@ impl Upkeep {
         self.mass / self.built_mass
     }
 
-    /// How many draws the next sampler should expect above its threshold, from `quota` to `most`,
-    /// and the headroom for its line.
-    pub fn plan(&mut self, quota: f64, most: f64, arms: usize) -> (f64, f64) {
+    /// How many draws the next sampler should expect above its threshold, from `quota` to `most`.
+    pub fn plan(&mut self, quota: f64, most: f64, arms: usize) -> f64 {
         let factor = if self.fallbacks >= MANY_FALLBACKS {
             // Minus the log of the rate of fallbacks grows about in proportion to the draws above
             // the thresholds, and is best near ln(arms / HIT_COST), as in `threshold::for_best`.
@@ -95,8 +91,7 @@ impl Upkeep {
             0.8
         };
         self.boost = (self.boost * factor).clamp(1.0, most / quota);
-        let growing = self.mass > GROWTH * self.built_mass;
-        (quota * self.boost, if growing { GROWTH } else { 1.0 })
+        quota * self.boost
     }
 
     #[cfg(test)]

@@ -85,3 +85,15 @@ fn a_sampler_is_dropped_when_every_arm_moves_between_selections() {
     });
     assert!(with_sampler.count() < 200);
 }
+
+#[test]
+fn arms_that_widen_together_stay_thinned() {
+    let mut table = Table::new(&vec![(20.0, 200.0); 2_000], 6);
+    (0..100).for_each(|_| _ = table.select());
+    let before = table.scheduler().sampler().unwrap().work();
+    let all = Vec::from_iter(0..2_000);
+    table.revise(&all, |old| (0.75 * old.alpha, 0.75 * old.beta));
+    let sampler = table.scheduler().sampler().unwrap();
+    assert!(sampler.work() > 2.0 * before, "{}", sampler.work());
+    assert!(sampler.direct.is_empty());
+}
