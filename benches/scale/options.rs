@@ -48,7 +48,9 @@ pub fn options() {
 /// Each has had 30 plays an arm, so that they go on to play alike.
 pub fn refitting() {
     for arms in [21, 100, 1_000, 10_000, 100_000, 1_000_000] {
-        let (learning, given) = median(5, |seed| {
+        // With few arms, a run's time depends mostly on how soon one of them takes the lead.
+        let runs = if arms <= 100 { 101 } else { 5 };
+        let (learning, given) = median(runs, |seed| {
             let mut luck = Generator::seed_from_u64(!seed);
             let mut learning = seasoned(Bandit::builder(0..arms).seed(seed), 30);
             (0..arms / 2).for_each(|_| round(&mut learning, &mut luck));
