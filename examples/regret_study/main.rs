@@ -81,15 +81,14 @@ fn print_amounts() {
 
 fn print_catalogues() {
     println!("| Arms | Half-life | Beta(1, 1) | The true prior | Learned |");
-    for (place, world) in catalogues::WORLDS.iter().enumerate() {
-        let runs = if matches!(place, 1 | 2) { 12 } else { 60 };
+    for world in &catalogues::WORLDS {
         for half_life in [None, Some(5_000)] {
             let regret = |prior: Option<Prior>| -> Mean {
                 let options = |builder: Builder<usize>| {
                     let builder = prior.into_iter().fold(builder, Builder::prior);
                     half_life.into_iter().fold(builder, Builder::half_life)
                 };
-                (0..runs).map(|seed| world.regret(options, seed)).collect()
+                (0..200).map(|seed| world.regret(options, seed)).collect()
             };
             println!(
                 "| {} | {} | {} | {} | {} |",
