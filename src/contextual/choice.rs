@@ -40,18 +40,28 @@ fn draws_of<const N: usize>(
 impl Draws {
     /// Sets up a draw for every arm.
     pub fn prepare_all(&mut self, model: &Model, terms: &[Term]) {
-        let exploration = &model.exploration;
         self.list.clear();
-        for (block, optimism) in exploration.optimism.as_chunks().0.iter().enumerate() {
-            let advantages = model.advantages(terms, block);
-            self.list.extend(draws_of(
-                advantages,
-                block * LANES,
-                optimism,
-                exploration.spread,
-            ));
+        // Two blocks at a time share the work of finding each term's weights.
+        let blocks = model.arms().div_ceil(LANES);
+        for pair in 0..blocks / 2 {
+            self.add_blocks::<2>(model, terms, 2 * pair);
+        }
+        if blocks % 2 == 1 {
+            self.add_blocks::<1>(model, terms, blocks - 1);
         }
         self.list.truncate(model.arms());
+    }
+
+    #[inline(always)]
+    fn add_blocks<const N: usize>(&mut self, model: &Model, terms: &[Term], first: usize) {
+        let Exploration {
+            optimism, spread, ..
+        } = &model.exploration;
+        for (block, &advantages) in (first..).zip(&model.advantages::<N>(terms, first)) {
+            let optimism = &optimism.as_chunks().0[block];
+            self.list
+                .extend(draws_of(advantages, block * LANES, optimism, *spread));
+        }
     }
 
     /// Sets up a draw for each of the `eligible` arms.
@@ -88,7 +98,11 @@ impl Draws {
         let higher = |best: (f64, usize), next: (f64, usize)| {
             select_unpredictable(next.0 > best.0, next, best)
         };
-        self.sample(rng).fold((f64::NEG_INFINITY, 0), higher).1
+        // A local copy of the generator can stay in registers.
+        let mut local = rng.clone();
+        let (_, place) = self.sample(&mut local).fold((f64::NEG_INFINITY, 0), higher);
+        *rng = local;
+        place
     }
 
     /// The chance that [`choose`](Self::choose) returns each place.

@@ -227,22 +227,22 @@ impl Features {
         terms.push(Term::new(CONSTANT, 0, 1.0));
         let (mut segment, mut regroup) = (Segment::default(), false);
         for given in context.features() {
-            let position = match self.slots.find(given.key()) {
-                Some((position, _)) => position,
+            let position = match self.slots.find_and_touch(given.key()) {
+                Some(position) => position,
                 None => {
                     let position = self.admit(context, given, model);
+                    self.slots.touch(position);
                     // The evicted feature may have been an earlier one of this context.
                     terms.retain(|term| term.group / 2 != group_of(position) / 2);
                     position
                 }
             };
-            self.slots.touch(position);
             let (feature, group) = (&mut self.list[position], group_of(position));
             match (&mut feature.encoding, given.value) {
                 (Encoding::Category(values), Value::Category(value)) => {
                     let before = values.len();
-                    let found = use_value(values, value, &mut model.groups[group]);
-                    terms.push(Term::of_value(group, found));
+                    let row = use_value(values, value, &mut model.groups[group]);
+                    terms.push(Term::new(group, row, 1.0));
                     regroup |= values.len() > before && (1..=MAX_SEGMENTS / 2).contains(&before);
                     if feature.in_segment {
                         segment.add(given.key(), value);
@@ -256,8 +256,8 @@ impl Features {
             }
         }
         if let Some(key) = segment.key() {
-            let found = use_value(&mut self.segments, key, &mut model.groups[SEGMENT]);
-            terms.push(Term::of_value(SEGMENT, found));
+            let row = use_value(&mut self.segments, key, &mut model.groups[SEGMENT]);
+            terms.push(Term::new(SEGMENT, row, SEGMENT_INPUT));
         }
         if regroup {
             self.choose_segment(model);
@@ -333,14 +333,13 @@ impl Features {
     }
 }
 
-/// Counts a use of a value, which gets an empty row if it has none. Returns the row and its uses.
+/// Counts a use of a value, and returns its row. One that has none gets an empty row.
 #[inline(always)]
-fn use_value(values: &mut Values, value: Key, group: &mut Group) -> (usize, u64) {
-    let (row, uses) = values.find(value).unwrap_or_else(|| {
+fn use_value(values: &mut Values, value: Key, group: &mut Group) -> usize {
+    values.find_and_touch(value).unwrap_or_else(|| {
         let row = values.admit(value);
+        values.touch(row);
         group.reset(row);
-        (row, 0)
-    });
-    values.touch(row);
-    (row, uses)
+        row
+    })
 }

@@ -78,7 +78,9 @@ impl Normal {
     /// the mean score times this factor (MacKay, 1992).
     #[inline]
     fn moderation(self) -> f64 {
-        1.0 / (1.0 + FRAC_PI_8 * self.variance).sqrt()
+        // The root and the reciprocal do not wait for each other, as they would in 1 / √x.
+        let square = 1.0 + FRAC_PI_8 * self.variance;
+        square.sqrt() * square.recip()
     }
 
     /// The mean reward for a score with this distribution.
@@ -183,24 +185,27 @@ impl Model {
         sums.finish()
     }
 
-    /// The [`advantage`](Self::advantage) of each arm in a block. The last block may reach past the
-    /// last arm. If this is inlined, the compiler no longer uses vector instructions.
+    /// The [`advantage`](Self::advantage) of each arm in `N` blocks, from the `first`. The last block
+    /// may reach past the last arm. If this is inlined, the compiler no longer uses vector
+    /// instructions.
     #[inline(never)]
-    pub fn advantages(&self, terms: &[Term], block: usize) -> Advantages<LANES> {
-        let discounts = self.discounts.as_chunks().0[block];
-        let mut sums = Sums::new(discounts.map(|discount| discount * self.faded));
+    pub fn advantages<const N: usize>(
+        &self,
+        terms: &[Term],
+        first: usize,
+    ) -> [Advantages<LANES>; N] {
+        let discounts = &self.discounts.as_chunks().0[first..][..N];
+        let mut sums: [_; N] =
+            from_fn(|block| Sums::new(discounts[block].map(|discount| discount * self.faded)));
         for term in terms {
             let group = &self.groups[term.group];
-            let &Block { precisions, shifts } = group.block(term.row, block);
-            sums.add(
-                precisions,
-                shifts,
-                group.prior(),
-                term.input,
-                term.exploration,
-            );
+            let (blocks, prior) = (group.blocks::<N>(term.row, first), group.prior());
+            for (sums, block) in sums.iter_mut().zip(blocks) {
+                let &Block { precisions, shifts } = block;
+                sums.add(precisions, shifts, prior, term.input, term.exploration);
+            }
         }
-        sums.finish()
+        from_fn(|block| sums[block].finish())
     }
 
     /// Learns a reward from 0 to 1.
@@ -249,12 +254,8 @@ impl Model {
                     RESULT_ONLY_PRECISION
                 },
             ];
-            // One division gives both reciprocals.
-            let [own, shared] =
-                from_fn(|side| (1.0 - information * pair.variances[side]) * discounts[side]);
-            let inverse = 1.0 / (own * shared);
             let gained = from_fn(|side| {
-                let factor = inverse * [shared, own][side];
+                let factor = ((1.0 - information * pair.variances[side]) * discounts[side]).recip();
                 let precision = kept[side] * information;
                 Likelihood {
                     precision: factor * precision,

@@ -55,8 +55,22 @@ impl<const LIMIT: usize> Slots<LIMIT> {
         Some((position, uses))
     }
 
+    /// Counts a use of `key` and returns its position, if it has one.
+    #[inline(always)]
+    pub fn find_and_touch(&mut self, key: Key) -> Option<usize> {
+        let guess = usize::from(self.guesses[guess_for(key)]);
+        if let Some((&found, uses)) = self.uses.get_index_mut(guess)
+            && found == key
+        {
+            *uses = uses.saturating_add(1);
+            return Some(guess);
+        }
+        let (position, _) = self.search(key)?;
+        self.touch(position);
+        Some(position)
+    }
+
     /// Counts a use of the key at `position`.
-    #[inline]
     pub fn touch(&mut self, position: usize) {
         let (&key, uses) = self.uses.get_index_mut(position).expect("a key is there");
         self.guesses[guess_for(key)] = position as u16;

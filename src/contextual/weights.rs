@@ -187,9 +187,10 @@ impl Group {
         self.shared.len()
     }
 
+    /// `N` blocks of a row, from the `first`.
     #[inline(always)]
-    pub fn block(&self, row: usize, block: usize) -> &Block {
-        &self.own[row * self.width + block]
+    pub fn blocks<const N: usize>(&self, row: usize, first: usize) -> &[Block] {
+        &self.own[row * self.width + first..][..N]
     }
 
     #[inline(always)]
