@@ -10,6 +10,7 @@ use std::sync::OnceLock;
 use super::features::Features;
 use super::model::Model;
 use super::observation::Observation;
+use crate::math::GOLDEN;
 use crate::scale::RewardScale;
 
 /// This many results of a batch are learned at once, so that those of one page do not allocate.
@@ -110,9 +111,6 @@ impl Batch {
 /// After sorting, like results are neighbours. The i-th then takes its turn at the fractional part
 /// of i times the golden ratio, and those of any run of consecutive i are spread evenly from 0 to 1.
 fn interleave(observations: &[Observation]) -> impl Iterator<Item = &Observation> {
-    /// The fractional part of the golden ratio, times 2^64.
-    const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
-
     let mut sorted: Vec<_> = observations.iter().collect();
     sorted.sort_by(|a, b| a.arm.cmp(&b.arm).then(a.amount.total_cmp(&b.amount)));
     let mut turns: Vec<_> = (0..).map(|i| GOLDEN.wrapping_mul(i)).zip(sorted).collect();

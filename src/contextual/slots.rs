@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 
 use super::key::Key;
+use crate::math::GOLDEN;
 
 const GUESSES: usize = 256;
 
@@ -32,7 +33,7 @@ impl<const LIMIT: usize> Default for Slots<LIMIT> {
 /// The place of a key's guess. The multiplication mixes all of the key into the top bits.
 #[inline(always)]
 fn guess_for(key: Key) -> usize {
-    (key.0.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - GUESSES.ilog2())) as usize
+    (key.0.wrapping_mul(GOLDEN) >> (64 - GUESSES.ilog2())) as usize
 }
 
 impl<const LIMIT: usize> Slots<LIMIT> {

@@ -3,6 +3,8 @@
 //! The knots are quantiles of a sample of the values seen. So units, skew and outliers make no
 //! difference, and a value beyond an end knot counts as that knot.
 
+use crate::math::GOLDEN;
+
 /// The size of the sample.
 pub(super) const SAMPLE: usize = 256;
 
@@ -62,7 +64,7 @@ impl Spline {
         } else {
             // Multiples of the golden ratio stand in for random fractions, so that learning needs
             // no generator and a restored bandit learns as the original would.
-            let fraction = self.seen.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            let fraction = self.seen.wrapping_mul(GOLDEN);
             let place = (u128::from(fraction) * u128::from(population)) >> 64;
             if place < SAMPLE as u128 {
                 self.sample[place as usize] = value;

@@ -26,3 +26,7 @@ pub(crate) use panel::Panel;
 pub(crate) use point::Point;
 pub(crate) use root::{Bracket, find_root};
 pub(crate) use ziggurat::Variates;
+
+/// The fractional part of the golden ratio, times 2⁶⁴. Its wrapping multiples are spread evenly over
+/// the 64-bit numbers.
+pub(crate) const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
