@@ -135,7 +135,7 @@ pub enum Error {
     },
 
     /// An arm of an experiment has been retired, which is for good.
-    #[cfg(feature = "experiment")]
+    #[cfg(feature = "store")]
     #[error("arm {arm} is retired; to try it again, add it under a new name")]
     RetiredArm {
         /// The arm.
@@ -143,7 +143,7 @@ pub enum Error {
     },
 
     /// An experiment would pass a limit on arms.
-    #[cfg(feature = "experiment")]
+    #[cfg(feature = "store")]
     #[error("too many arms; an experiment may have {active} active, and {total} in all")]
     TooManyArms {
         /// The limit on active arms.
@@ -153,7 +153,7 @@ pub enum Error {
     },
 
     /// An experiment was opened with settings or arms that it was not created with.
-    #[cfg(feature = "experiment")]
+    #[cfg(feature = "store")]
     #[error("the stored experiment differs: {differences}")]
     SettingsDiffer {
         /// Each difference, with the stored value first.
@@ -161,7 +161,7 @@ pub enum Error {
     },
 
     /// Text was not a ticket that this experiment signed.
-    #[cfg(feature = "experiment")]
+    #[cfg(feature = "store")]
     #[error("invalid ticket: {reason}")]
     InvalidTicket {
         /// What is wrong with it.
@@ -169,7 +169,7 @@ pub enum Error {
     },
 
     /// A replica has no room for another conversion until it syncs.
-    #[cfg(feature = "experiment")]
+    #[cfg(feature = "store")]
     #[error("{limit} conversions already wait for the store; no more are taken until a sync")]
     BufferFull {
         /// How many it holds.
@@ -177,7 +177,7 @@ pub enum Error {
     },
 
     /// Events reached the store too late to be counted. The sync stored all others.
-    #[cfg(feature = "experiment")]
+    #[cfg(feature = "store")]
     #[error(
         "{views} views and {conversions} conversions expired; a replica must sync \
          within a day of their window"
@@ -190,7 +190,7 @@ pub enum Error {
     },
 
     /// A store could not be reached, or could not do what was asked. It may work later.
-    #[cfg(feature = "experiment")]
+    #[cfg(feature = "store")]
     #[error("the store failed: {reason}")]
     Store {
         /// The cause, which never holds a password. It is also the error's `source`.
@@ -199,12 +199,12 @@ pub enum Error {
     },
 
     /// A store no longer has what a replica read from it. The replica rejoins at its next sync.
-    #[cfg(feature = "experiment")]
+    #[cfg(feature = "store")]
     #[error("the store has lost data that it had")]
     StoreReset,
 
     /// A store lost data, and this replica has rejoined the experiment with what is left.
-    #[cfg(feature = "experiment")]
+    #[cfg(feature = "store")]
     #[error(
         "the store lost data, which took {views} views and {conversions} conversions with it; \
          counting goes on"
@@ -217,7 +217,7 @@ pub enum Error {
     },
 
     /// The store has no experiment of this name.
-    #[cfg(feature = "experiment")]
+    #[cfg(feature = "store")]
     #[error("the store has no experiment {name}")]
     UnknownExperiment {
         /// The name.
@@ -225,7 +225,7 @@ pub enum Error {
     },
 
     /// The experiment has been finished, so its arms can change no more.
-    #[cfg(feature = "experiment")]
+    #[cfg(feature = "store")]
     #[error("the experiment is finished, with all traffic on arm {arm}")]
     Finished {
         /// The arm that it was finished with.
@@ -233,19 +233,19 @@ pub enum Error {
     },
 
     /// The experiment has been deleted since this replica opened it.
-    #[cfg(feature = "experiment")]
+    #[cfg(feature = "store")]
     #[error("the experiment has been deleted, so nothing more is stored")]
     Deleted,
 
     /// An experiment or a store was opened before a fork, and is used after it.
-    #[cfg(feature = "experiment")]
+    #[cfg(feature = "store")]
     #[error(
         "it was opened before the process forked; open experiments in each child, after the fork"
     )]
     Forked,
 
     /// `convert` was called on an experiment with values, or `convert_value` on one without.
-    #[cfg(feature = "experiment")]
+    #[cfg(feature = "store")]
     #[error("{}", if *has_values {
         "the experiment has values, so call `convert_value` and not `convert`"
     } else {
@@ -257,7 +257,7 @@ pub enum Error {
     },
 
     /// A store holds damaged data, another program's or a newer release's. It was left as it is.
-    #[cfg(feature = "experiment")]
+    #[cfg(feature = "store")]
     #[error("the store cannot be used: {reason}")]
     StoreFormat {
         /// What was found.
@@ -265,7 +265,7 @@ pub enum Error {
     },
 }
 
-#[cfg(feature = "experiment")]
+#[cfg(feature = "store")]
 impl Error {
     /// An [`Error::Store`] from an error or a message, for a store of your own.
     pub fn store(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
@@ -296,14 +296,14 @@ impl Error {
 
 /// Why a store failed. It dereferences to the underlying error, such as SQLite's or Redis's, and
 /// two are equal if their texts are.
-#[cfg(feature = "experiment")]
+#[cfg(feature = "store")]
 #[derive(Clone)]
 pub struct StoreCause {
     text: String,
     source: std::sync::Arc<dyn std::error::Error + Send + Sync>,
 }
 
-#[cfg(feature = "experiment")]
+#[cfg(feature = "store")]
 mod store_cause {
     use std::fmt;
     use std::ops::Deref;
