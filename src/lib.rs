@@ -38,6 +38,8 @@ pub mod experiment;
 pub mod guides;
 mod math;
 mod moments;
+#[cfg(feature = "store")]
+mod mutex;
 #[cfg(feature = "plot")]
 pub mod plot;
 pub mod policy;
@@ -47,6 +49,8 @@ mod reward;
 mod rng;
 mod scale;
 pub mod sim;
+#[cfg(feature = "store")]
+pub mod store;
 mod sums;
 mod text;
 

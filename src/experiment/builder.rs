@@ -9,9 +9,9 @@ use super::definition::settings::{
 };
 use super::definition::ticket::{Secret, system_random};
 use super::handle::Experiment;
-use super::store::Store;
 use super::syncing::replica::Replica;
 use super::syncing::state::State;
+use crate::store::Store;
 use crate::{Error, Prior};
 
 /// The settings of an [`Experiment`], from [`Experiment::builder`].

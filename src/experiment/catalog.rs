@@ -1,8 +1,8 @@
 //! The experiments in a store: listing them, and deleting one.
 
 use super::definition::settings::check_name;
-use super::store::Store;
 use crate::Error;
+use crate::store::Store;
 
 /// The names of the experiments in `store`, sorted. It waits for the store; on Redis it scans all
 /// the keys of the database, a thousand at a time.

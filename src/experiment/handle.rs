@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use super::definition::records::ArmChange;
 use super::definition::ticket::Ticket;
-use super::mutex::lock;
 use super::reporting::history::{Slot, history};
 use super::reporting::report::Report;
 use super::serving::assignment::{Assignment, Conversion};
@@ -14,6 +13,7 @@ use super::syncing::contents::Contents;
 use super::syncing::health::Health;
 use super::syncing::replica::Replica;
 use crate::Error;
+use crate::mutex::lock;
 
 /// One replica of an experiment that any number of threads and processes share through a store.
 ///

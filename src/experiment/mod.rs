@@ -46,7 +46,6 @@
 
 // One folder a job. Each imports only from those above it.
 //
-//   store        the `Store` trait, and the stores in memory, SQLite and Redis
 //   definition   settings, the calendar, the journal of arms and periods, and tickets
 //   statistics   from counts to weights and evidence
 //   serving      the request path
@@ -60,14 +59,11 @@ mod builder;
 mod catalog;
 mod definition;
 mod handle;
-mod mutex;
 mod planning;
 mod reporting;
 mod serving;
 mod statistics;
-pub mod store;
 mod syncing;
-mod time;
 
 pub use self::builder::ExperimentBuilder;
 pub use self::catalog::{delete, list};
@@ -84,9 +80,9 @@ pub use self::reporting::span::Span;
 pub use self::reporting::verdict::{Verdict, Waiting};
 pub use self::serving::assignment::{Assignment, Conversion};
 pub use self::serving::conversions::MAX_UNSYNCED_CONVERSIONS;
-#[cfg(feature = "redis")]
-pub use self::store::RedisStore;
-#[cfg(feature = "sqlite")]
-pub use self::store::SqliteStore;
-pub use self::store::{MemoryStore, Store};
 pub use self::syncing::health::Health;
+#[cfg(feature = "redis")]
+pub use crate::store::RedisStore;
+#[cfg(feature = "sqlite")]
+pub use crate::store::SqliteStore;
+pub use crate::store::{self, MemoryStore, Store};

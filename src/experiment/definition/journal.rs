@@ -11,7 +11,7 @@ use super::settings::{
 };
 use super::ticket::{Secret, View};
 use crate::Error;
-use crate::experiment::store::{Cell, Record};
+use crate::store::{Cell, Record};
 
 /// No weight is below this; the factor of 2/3 leaves room for rounding.
 pub(crate) const MIN_WEIGHT: f64 = MIN_EXPLORE / MAX_ACTIVE_ARMS as f64 * 2.0 / 3.0;

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::settings::Settings;
 use super::ticket::Secret;
 use crate::Error;
-use crate::experiment::store::Record;
+use crate::store::Record;
 
 const FORMAT: u8 = 2;
 

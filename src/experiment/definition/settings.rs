@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::calendar::Calendar;
 use crate::error::require;
-use crate::experiment::store::VALUE_UNIT;
-use crate::experiment::time::millis;
+use crate::store::VALUE_UNIT;
+use crate::store::time::millis;
 use crate::{Error, Prior};
 
 /// The most arms that may be active at once.

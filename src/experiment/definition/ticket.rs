@@ -29,7 +29,7 @@ use subtle::ConstantTimeEq;
 
 use super::settings::MAX_NAME_BYTES;
 use crate::Error;
-use crate::experiment::store::Record;
+use crate::store::Record;
 
 const FORMAT: u8 = 1;
 const VIEW_BYTES: usize = 31;

@@ -4,7 +4,7 @@ use rand::RngExt;
 use rand_distr::{Binomial, Distribution};
 
 use crate::Generator;
-use crate::experiment::store::{Counts, FULL_SQUARE_UNIT, MOMENT_UNIT, VALUE_UNIT};
+use crate::store::{Counts, FULL_SQUARE_UNIT, MOMENT_UNIT, VALUE_UNIT};
 
 /// The most orders that are drawn for one cell.
 const MOST_DRAWS: u64 = 32;

@@ -10,7 +10,7 @@ use super::audience::{Audience, binomial};
 use crate::experiment::definition::journal::Journal;
 use crate::experiment::definition::records::Conclusion;
 use crate::experiment::statistics::Results;
-use crate::experiment::store::{Cell, Counts};
+use crate::store::{Cell, Counts};
 use crate::{Error, Generator};
 
 const DAY: f64 = 86_400_000.0;

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use super::span::moment;
 use crate::experiment::definition::journal::Journal;
 use crate::experiment::statistics::{ArmCounts, empty_row};
-use crate::experiment::store::{Cell, Counts, MOMENT_UNIT, VALUE_UNIT};
+use crate::store::{Cell, Counts, MOMENT_UNIT, VALUE_UNIT};
 
 /// The views made in one slot of time, which is a period long unless a cycle ends within it.
 ///

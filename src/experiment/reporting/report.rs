@@ -7,7 +7,7 @@ use super::span::Span;
 use super::verdict::{Verdict, Waiting};
 use crate::experiment::definition::journal::Journal;
 use crate::experiment::statistics::{Judgement, Results};
-use crate::experiment::store::VALUE_UNIT;
+use crate::store::VALUE_UNIT;
 
 /// An experiment's results at one sync, from [`Experiment::report`](crate::experiment::Experiment::report).
 ///

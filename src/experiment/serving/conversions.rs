@@ -5,7 +5,7 @@ use std::mem;
 
 use crate::Error;
 use crate::experiment::definition::ticket::View;
-use crate::experiment::store::Claimed;
+use crate::store::Claimed;
 
 /// The most conversions that a replica holds for the store.
 pub const MAX_UNSYNCED_CONVERSIONS: usize = 1_000_000;

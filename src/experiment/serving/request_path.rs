@@ -15,9 +15,9 @@ use super::shard::{PendingViews, Shard};
 use crate::Error;
 use crate::experiment::definition::settings::stored_value;
 use crate::experiment::definition::ticket::{Ticket, system_random};
-use crate::experiment::mutex::lock;
-use crate::experiment::store::Claimed;
+use crate::mutex::lock;
 use crate::rng::{Generator, generator};
+use crate::store::Claimed;
 
 /// The events that a sync takes.
 #[derive(Default)]

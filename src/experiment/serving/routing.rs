@@ -8,8 +8,8 @@ use crate::Error;
 use crate::experiment::definition::calendar::Calendar;
 use crate::experiment::definition::journal::Journal;
 use crate::experiment::definition::ticket::{Secret, Ticket, View};
-use crate::experiment::store::{Cell, Cursor, Record};
-use crate::experiment::time::millis;
+use crate::store::time::millis;
+use crate::store::{Cell, Cursor, Record};
 
 /// The period of a view that was made after the experiment was finished, and was not counted.
 pub(crate) const UNCOUNTED: u32 = u32::MAX;

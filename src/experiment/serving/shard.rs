@@ -12,8 +12,8 @@ use super::assignment::{Assignment, Label};
 use super::routing::{Routing, UNCOUNTED};
 use crate::experiment::definition::settings::MAX_ACTIVE_ARMS;
 use crate::experiment::definition::ticket::{View, system_random};
-use crate::experiment::store::Cell;
 use crate::rng::{Generator, generator};
+use crate::store::Cell;
 
 /// The most cells whose views a thread holds for the store: months of them, by default.
 const MAX_UNSYNCED_CELLS: usize = 100_000;

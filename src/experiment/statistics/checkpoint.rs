@@ -6,8 +6,8 @@ use super::evidence::Evidence;
 use super::rates::Rates;
 use super::row::{ArmCounts, RowKey, Sample};
 use crate::experiment::definition::journal::Journal;
-use crate::experiment::store::Counts;
-use crate::experiment::time::millis;
+use crate::store::Counts;
+use crate::store::time::millis;
 
 /// The statistics after some rows, taken in order. They depend on those rows' counts alone, and not
 /// on the order in which the counts arrived, so every replica works out the same.

@@ -11,7 +11,7 @@ use super::evidence::last_judged;
 use super::row::{ArmCounts, RowKey, empty_row};
 use crate::Error;
 use crate::experiment::definition::journal::Journal;
-use crate::experiment::store::{Cell, Counts};
+use crate::store::{Cell, Counts};
 
 /// The fewest rows from one snapshot to the next.
 const SNAPSHOT_SPACING: u64 = 16;

@@ -2,7 +2,7 @@
 
 use crate::experiment::definition::journal::Period;
 use crate::experiment::definition::settings::Settings;
-use crate::experiment::store::{Counts, FULL_SQUARE_UNIT, MOMENT_UNIT, VALUE_UNIT};
+use crate::store::{Counts, FULL_SQUARE_UNIT, MOMENT_UNIT, VALUE_UNIT};
 
 /// A row's slot and period. Rows are folded in this order.
 pub(super) type RowKey = (u64, u32);

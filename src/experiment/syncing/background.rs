@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::health::Health;
-use super::pool::Pool;
 use super::replica::Replica;
 use crate::Error;
-use crate::experiment::mutex::lock;
+use crate::mutex::lock;
+use crate::store::pool::Pool;
 
 /// The time between syncs, unless periods are shorter.
 const INTERVAL: Duration = Duration::from_secs(1);

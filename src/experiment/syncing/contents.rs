@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::experiment::definition::journal::Journal;
-use crate::experiment::store::{Cell, Changes, Counts, Cursor, Record, Store};
+use crate::store::{Cell, Changes, Counts, Cursor, Record, Store};
 
 /// Reads the pages that follow `first`, and returns them all as one.
 pub(super) fn read_rest(store: &dyn Store, name: &str, first: Changes) -> Result<Changes, Error> {

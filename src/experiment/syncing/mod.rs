@@ -8,7 +8,6 @@ pub(super) mod background;
 pub(super) mod contents;
 pub(super) mod health;
 mod outbox;
-mod pool;
 mod recovery;
 pub(super) mod replica;
 pub(super) mod state;

@@ -6,7 +6,7 @@ use crate::experiment::definition::ticket::{View, system_random};
 use crate::experiment::serving::conversions::PendingClaim;
 use crate::experiment::serving::request_path::Events;
 use crate::experiment::serving::shard::PendingViews;
-use crate::experiment::store::{Batch, Cell, Claim, Claimed};
+use crate::store::{Batch, Cell, Claim, Claimed};
 
 /// A batch has at most this many cells of views and this many claims, so that it is quick to apply.
 const BATCH_SIZE: usize = 10_000;

@@ -7,7 +7,7 @@ use super::state::State;
 use crate::Error;
 use crate::experiment::definition::journal::Journal;
 use crate::experiment::definition::records::{ArmChange, Conclusion};
-use crate::experiment::store::{Record, Store};
+use crate::store::{Record, Store};
 
 /// Reads what the store now has. If that is nothing, the experiment is created again with its old
 /// id and secret, which a store refuses if the experiment was deleted.

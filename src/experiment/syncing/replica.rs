@@ -11,9 +11,9 @@ use super::recovery;
 use super::state::State;
 use crate::Error;
 use crate::experiment::definition::records::ArmChange;
-use crate::experiment::mutex::lock;
 use crate::experiment::serving::request_path::RequestPath;
-use crate::experiment::store::{Record, Store};
+use crate::mutex::lock;
+use crate::store::{Record, Store};
 
 /// The sending side. Its lock is held for a whole sync, so that batches go out in order.
 struct Sender {

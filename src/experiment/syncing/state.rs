@@ -12,7 +12,7 @@ use crate::experiment::definition::journal::Journal;
 use crate::experiment::definition::records::{ArmChange, ClockStep, PeriodRecord, encode};
 use crate::experiment::serving::routing::Routing;
 use crate::experiment::statistics::{self, Results};
-use crate::experiment::store::{Changes, Checkpoint, Cursor, Record, Store};
+use crate::store::{Changes, Checkpoint, Cursor, Record, Store};
 
 /// Changes with the fields of [`Contents`] or of the statistics. A checkpoint of any other version
 /// is passed over, and the state is worked out from the records and counts instead.

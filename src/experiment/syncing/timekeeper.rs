@@ -15,7 +15,7 @@ use std::time::Instant;
 use super::contents::Contents;
 use crate::experiment::definition::records::ClockStep;
 use crate::experiment::serving::routing::Clock;
-use crate::experiment::time::millis;
+use crate::store::time::millis;
 
 /// For how long the clock must have run on after a reading, for the horizon to rest on it.
 const CONFIRMATION: u64 = 3_600_000;

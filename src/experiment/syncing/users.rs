@@ -7,7 +7,7 @@ use crate::Error;
 use crate::experiment::definition::settings::check_user;
 use crate::experiment::definition::ticket::Ticket;
 use crate::experiment::serving::assignment::Assignment;
-use crate::experiment::store::Enrollment;
+use crate::store::Enrollment;
 
 impl Replica {
     pub fn visit_user(&self, id: &str) -> Result<Assignment, Error> {

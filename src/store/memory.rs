@@ -9,8 +9,8 @@ use super::contract::Store;
 use super::counts::{Cell, Claimed, Counts};
 use super::messages::{Batch, Changes, Checkpoint, Cursor, Enrollment, PAGE, Record};
 use crate::Error;
-use crate::experiment::mutex::lock;
-use crate::experiment::time::unix_millis;
+use crate::mutex::lock;
+use crate::store::time::unix_millis;
 
 /// A store in this process's memory, for tests and simulations. Clones share it.
 ///

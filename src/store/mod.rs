@@ -17,10 +17,12 @@ mod contract;
 mod counts;
 mod memory;
 mod messages;
+pub(crate) mod pool;
 #[cfg(feature = "redis")]
 mod redis;
 #[cfg(feature = "sqlite")]
 mod sqlite;
+pub(crate) mod time;
 
 pub use self::contract::Store;
 pub use self::counts::{Cell, Claimed, Counts};

@@ -18,7 +18,7 @@ use self::tables::Tables;
 use super::contract::Store;
 use super::messages::{Batch, Changes, Cursor, Enrollment, Record};
 use crate::Error;
-use crate::experiment::time::unix_millis;
+use crate::store::time::unix_millis;
 
 /// A store in an SQLite file, for any number of processes on one machine. Clones share a
 /// connection.

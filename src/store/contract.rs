@@ -27,7 +27,7 @@ use crate::Error;
 ///
 /// ```
 /// use multiarm::Error;
-/// use multiarm::experiment::store::{Batch, Changes, Cursor, Record, Store};
+/// use multiarm::store::{Batch, Changes, Cursor, Record, Store};
 /// use multiarm::experiment::{Experiment, MemoryStore};
 ///
 /// struct Timed<S>(S);

@@ -7,8 +7,8 @@ use std::{io, process, thread};
 
 use redis::{Client, ConnectionLike, RedisError, RedisResult};
 
-use crate::experiment::mutex::lock;
-use crate::experiment::store::breaker::{Breaker, TIMEOUT};
+use crate::mutex::lock;
+use crate::store::breaker::{Breaker, TIMEOUT};
 
 /// Two more than background syncs use at once, so that `visit_user` need not wait for those.
 const MAX_CONNECTIONS: usize = 8;

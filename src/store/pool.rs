@@ -10,7 +10,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{io, process, thread};
 
-use crate::experiment::mutex::lock;
+use crate::mutex::lock;
 
 /// The most jobs that run at once on one store.
 const MAX_FOR_A_STORE: usize = 6;
@@ -23,7 +23,7 @@ const HUNG: Duration = Duration::from_millis(250);
 const LINGER: Duration = Duration::from_secs(5);
 
 /// Work to repeat. It returns the time from the start of this run to the start of the next.
-pub(super) type Work = Box<dyn FnMut() -> Duration + Send>;
+pub(crate) type Work = Box<dyn FnMut() -> Duration + Send>;
 
 struct Job {
     location: Arc<str>,
@@ -46,7 +46,7 @@ struct Jobs {
     last_id: u64,
 }
 
-pub(super) struct Pool {
+pub(crate) struct Pool {
     process: u32,
     jobs: Mutex<Jobs>,
     /// Wakes the free workers.

@@ -11,8 +11,8 @@ use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 use super::file::{self, File};
 use super::schema::{self, FORMAT, failed, foreign};
 use crate::Error;
-use crate::experiment::mutex::lock;
-use crate::experiment::store::breaker::Breaker;
+use crate::mutex::lock;
+use crate::store::breaker::Breaker;
 
 pub(super) const IN_MEMORY: &str = ":memory:";
 

@@ -16,7 +16,7 @@ use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 
 use super::connections::Connect;
 use crate::Error;
-use crate::experiment::store::breaker::TIMEOUT;
+use crate::store::breaker::TIMEOUT;
 
 /// The certificates for [`RedisStore::open_tls`](super::RedisStore::open_tls), as PEM text. By
 /// default the system's authorities are trusted, and the client shows no certificate.

@@ -78,7 +78,7 @@ impl RedisStore {
     /// ```no_run
     /// use std::fs::read;
     ///
-    /// use multiarm::experiment::store::{Certificates, RedisStore};
+    /// use multiarm::store::{Certificates, RedisStore};
     ///
     /// let certificates = Certificates::default()
     ///     .trust(read("ca.crt")?)

@@ -4,10 +4,8 @@ use std::collections::BTreeMap;
 
 use rusqlite::{Connection, OptionalExtension, Params, Result, Row, params_from_iter};
 
-use crate::experiment::store::counts::{Cell, Claimed, Counts};
-use crate::experiment::store::messages::{
-    Batch, Changes, Checkpoint, Claim, Cursor, Enrollment, PAGE, Record,
-};
+use crate::store::counts::{Cell, Claimed, Counts};
+use crate::store::messages::{Batch, Changes, Checkpoint, Claim, Cursor, Enrollment, PAGE, Record};
 
 pub(super) fn names(connection: &Connection) -> Result<Vec<String>> {
     let mut query = connection.prepare_cached("SELECT name FROM experiments")?;

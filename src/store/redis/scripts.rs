@@ -9,10 +9,8 @@ use redis::{
     Value,
 };
 
-use crate::experiment::store::counts::{Cell, Counts};
-use crate::experiment::store::messages::{
-    Batch, Changes, Checkpoint, Cursor, Enrollment, PAGE, Record,
-};
+use crate::store::counts::{Cell, Counts};
+use crate::store::messages::{Batch, Changes, Checkpoint, Cursor, Enrollment, PAGE, Record};
 
 /// As in `prelude.lua`, which says what the keys hold.
 pub(super) const FORMAT: u8 = 2;
