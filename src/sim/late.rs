@@ -1,6 +1,9 @@
 //! Rewards that the bandit hears of late.
 
+use std::ops::Range;
+
 use super::environment::Environment;
+use crate::contextual::Context;
 use crate::error::{Error, require};
 use crate::rng::Generator;
 use crate::scale::RewardScale;
@@ -19,6 +22,10 @@ pub struct Late<E> {
     inner: E,
     lag: u64,
     batch: u64,
+    /// The further lag of a reward of zero.
+    miss_lag: u64,
+    /// Whether the last reward was zero.
+    missed: bool,
 }
 
 impl<E: Environment> Late<E> {
@@ -28,6 +35,17 @@ impl<E: Environment> Late<E> {
             inner,
             lag: plays,
             batch: 1,
+            miss_lag: 0,
+            missed: false,
+        }
+    }
+
+    /// Rewards of zero arrive after `plays` further plays, and the others at once. That is how a
+    /// site hears of them when it counts a miss only once a window has closed.
+    pub fn misses(inner: E, plays: u64) -> Self {
+        Self {
+            miss_lag: plays,
+            ..Self::by(inner, 0)
         }
     }
 
@@ -38,9 +56,8 @@ impl<E: Environment> Late<E> {
     pub fn in_batches(inner: E, plays: u64) -> Result<Self, Error> {
         require(plays > 0, "the size of a batch", plays as f64, "at least 1")?;
         Ok(Self {
-            inner,
-            lag: 0,
             batch: plays,
+            ..Self::by(inner, 0)
         })
     }
 }
@@ -67,11 +84,38 @@ impl<E: Environment> Environment for Late<E> {
     }
 
     fn reward(&mut self, arm: usize, play: u64, rng: &mut Generator) -> f64 {
-        self.inner.reward(arm, play, rng)
+        let reward = self.inner.reward(arm, play, rng);
+        self.missed = reward == 0.0;
+        reward
     }
 
     fn delay(&self, play: u64) -> u64 {
-        let lag = self.inner.delay(play).saturating_add(self.lag);
+        let own = self.lag + if self.missed { self.miss_lag } else { 0 };
+        let lag = self.inner.delay(play).saturating_add(own);
         lag.saturating_add(self.batch - 1 - play.saturating_add(lag) % self.batch)
+    }
+
+    fn live(&self, play: u64) -> Range<usize> {
+        self.inner.live(play)
+    }
+
+    fn arrive(&mut self, play: u64, rng: &mut Generator) {
+        self.inner.arrive(play, rng);
+    }
+
+    fn context(&self) -> Context {
+        self.inner.context()
+    }
+
+    fn eligible(&self) -> Option<&[usize]> {
+        self.inner.eligible()
+    }
+
+    fn segment(&self) -> Option<usize> {
+        self.inner.segment()
+    }
+
+    fn tolerance(&self) -> f64 {
+        self.inner.tolerance()
     }
 }

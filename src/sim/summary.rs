@@ -17,13 +17,18 @@ pub struct Summary {
     /// The regret that 99% of runs stay within.
     pub regret_p99: f64,
     /// The share of runs whose final choice is not the best arm. That choice is the committed arm
-    /// where there is one, and otherwise the one of best posterior mean.
+    /// where there is one, and otherwise the one of best posterior mean. With context, it
+    /// is the choice for the run's last visitor.
     pub identification_error: Estimate,
+    /// The share of runs in whose last quarter some [segment](super::Environment::segment) mostly
+    /// got a wrong arm, if the environment has segments.
+    pub stuck: Option<Estimate>,
     /// Each arm's share of the plays.
     pub shares: Vec<Estimate>,
     /// The course of a run, at evenly spaced plays up to the last.
     pub curve: Vec<Checkpoint>,
-    /// The figure asked for with [`measure`](super::Simulation::measure).
+    /// The figure asked for with [`measure`](super::Simulation::measure) or
+    /// [`measure_contextual`](super::Simulation::measure_contextual).
     pub measured: Option<Estimate>,
     /// The environment's scale, if its rewards are amounts.
     pub scale: Option<RewardScale>,

@@ -14,6 +14,7 @@ pub(super) struct Tally<'a> {
     /// Each arm's plays in a whole run.
     all_plays: Vec<Moments>,
     misidentified: Moments,
+    stuck: Option<Moments>,
     measured: Option<Moments>,
     regrets: Vec<f64>,
 }
@@ -27,6 +28,7 @@ impl<'a> Tally<'a> {
             plays: vec![zero; arms * checkpoints.len()],
             all_plays: vec![zero; arms],
             misidentified: zero,
+            stuck: None,
             measured: None,
             regrets: Vec::new(),
         }
@@ -45,6 +47,9 @@ impl<'a> Tally<'a> {
             moments.add(trace.plays[arm..].iter().step_by(arms).sum::<u64>() as f64);
         }
         self.misidentified.add(trace.misidentified);
+        if let Some(stuck) = trace.stuck {
+            self.stuck.get_or_insert_default().add(f64::from(stuck));
+        }
         if let Some(value) = measured {
             self.measured.get_or_insert_default().add(value);
         }
@@ -80,6 +85,7 @@ impl<'a> Tally<'a> {
             regret: self.totals[last].regret.estimate(),
             regret_p99: *self.regrets.select_nth_unstable_by(rank, f64::total_cmp).1,
             identification_error: self.misidentified.estimate(),
+            stuck: self.stuck.map(|moments| moments.estimate()),
             shares: shares(&self.all_plays, self.checkpoints[last]),
             curve: curve.collect(),
             measured: self.measured.map(|moments| moments.estimate()),
