@@ -1,7 +1,10 @@
 //! The rows of the tables that mix scenarios of several kinds.
 
+use crate::banners::Banners;
+use crate::delays::{Delayed, emails, trial};
 use crate::scenario::Drift::{ChangingLead, DailySwings, Doubling, Oscillating, Steady};
 use crate::scenario::Scenario;
+use crate::site::{DAY, HOUR};
 use crate::worlds::{challengers, equal_revenue, harmless_lateness, prices, races, slow_converter};
 
 /// Scenarios in which the lead changes hands, the arms change, or the test leaves something out.
@@ -95,5 +98,50 @@ pub fn slow_to_plan() -> Vec<(&'static str, Scenario)> {
         ("8 close arms", close(8)),
         ("16 close arms", close(16)),
         ("32 close arms", close(32)),
+    ]
+}
+
+/// Worlds whose windows stay open for days.
+pub fn delayed() -> Vec<(&'static str, Delayed)> {
+    let slower = |best_is_slower, world| Delayed {
+        best_is_slower,
+        ..world
+    };
+    vec![
+        ("trial", trial()),
+        ("emails a day apart", emails(DAY)),
+        ("emails 2 h apart", emails(2 * HOUR)),
+        (
+            "trial; the best arm is 1.5 times as slow",
+            slower(1.5, trial()),
+        ),
+        ("trial; twice as slow", slower(2.0, trial())),
+        (
+            "emails a day apart; twice as slow",
+            slower(2.0, emails(DAY)),
+        ),
+        (
+            "emails 2 h apart; twice as slow",
+            slower(2.0, emails(2 * HOUR)),
+        ),
+    ]
+}
+
+/// Banners that come and go for five years.
+pub fn banners() -> Vec<(&'static str, Banners)> {
+    let varied = |half_life| Banners::new(0.01..=0.04, half_life);
+    let evergreen = Banners {
+        evergreen: Some(0.025),
+        ..varied(14.0)
+    };
+    vec![
+        ("3%, halving in 28 days", Banners::new(0.03..=0.03, 28.0)),
+        ("1 to 4%, halving in 14 days", varied(14.0)),
+        ("1 to 4%, steady", varied(f64::INFINITY)),
+        ("3%, steady", Banners::new(0.03..=0.03, f64::INFINITY)),
+        (
+            "1 to 4%, halving in 14 days, beside a steady 2.5%",
+            evergreen,
+        ),
     ]
 }

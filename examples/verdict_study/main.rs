@@ -7,20 +7,23 @@
 //!
 //! The parts are named in `PARTS`. With none, it runs them all.
 
+mod banners;
+mod delays;
 mod lists;
 mod scenario;
+mod site;
 mod worlds;
 
 use std::time::{Duration, Instant};
 
-use multiarm::Generator;
 use multiarm::experiment::{ArmReport, Plan};
 use multiarm::rand::{RngExt, SeedableRng};
+use multiarm::{Error, Generator};
 use rand_distr::StandardNormal;
 use rayon::prelude::*;
 use scenario::{ORDER_SPREAD, PERIOD, PERIODS_A_DAY, Run, Scenario, Sighting};
 
-const PARTS: [(&str, fn()); 16] = [
+const PARTS: [(&str, fn()); 18] = [
     ("low-2", || wrong_verdicts(worlds::equal_arms(0.02, 2), 200)),
     ("low-4", || wrong_verdicts(worlds::equal_arms(0.02, 4), 200)),
     ("high-2", || wrong_verdicts(worlds::equal_arms(0.5, 2), 200)),
@@ -35,6 +38,8 @@ const PARTS: [(&str, fn()); 16] = [
     ("margin", margin),
     ("newcomer", newcomer),
     ("bias", bias),
+    ("delays", delays),
+    ("banners", banners),
     ("plans", plans),
     ("planning-time", planning_time),
 ];
@@ -182,6 +187,50 @@ fn bias() {
     }
 }
 
+fn delays() {
+    header(&[
+        "World",
+        "Lost",
+        "The worst run",
+        "An even split",
+        "A wrong verdict",
+    ]);
+    for (name, world) in lists::delayed() {
+        let runs = each_seed(100, |seed| world.run(seed));
+        println!(
+            "| {name} | {:.0} | {:.0} | {:.0} | {} |",
+            mean(&runs, |run| run.lost),
+            runs.iter().map(|run| run.lost).fold(0.0, f64::max),
+            world.lost_evenly(),
+            share(&runs, |run| run.wrong),
+        );
+    }
+}
+
+fn banners() {
+    header(&[
+        "Banners",
+        "Earned",
+        "The worst run",
+        "An even split",
+        "The worst rate is off by",
+    ]);
+    for (name, world) in lists::banners() {
+        let runs = each_seed(4, |seed| world.run(seed));
+        println!(
+            "| {name} | {:.1}% | {:.1}% | {:.1}% | {:.0}% |",
+            100.0 * mean(&runs, |run| run.earned),
+            100.0 * runs.iter().map(|run| run.earned).fold(1.0, f64::min),
+            100.0 * mean(&runs, |run| run.earned_evenly),
+            100.0
+                * runs
+                    .iter()
+                    .map(|run| run.worst_rate_error)
+                    .fold(0.0, f64::max),
+        );
+    }
+}
+
 fn plans() {
     header(&["Scenario", "Median, planned over run", "80%", "Loss"]);
     for (name, scenario) in lists::planned() {
@@ -224,15 +273,19 @@ fn timed_plan(scenario: &Scenario) -> (Plan, Duration) {
 }
 
 fn play(scenario: &Scenario, runs: u64) -> Vec<Run> {
-    let run = |seed| scenario.run(seed).expect("the scenario is valid");
+    each_seed(runs, |seed| scenario.run(seed))
+}
+
+fn each_seed<T: Send>(runs: u64, run: impl Fn(u64) -> Result<T, Error> + Sync) -> Vec<T> {
+    let run = |seed| run(seed).expect("the scenario is valid");
     (0..runs).into_par_iter().map(run).collect()
 }
 
-fn mean(runs: &[Run], value: impl Fn(&Run) -> f64) -> f64 {
+fn mean<T>(runs: &[T], value: impl Fn(&T) -> f64) -> f64 {
     runs.iter().map(value).sum::<f64>() / runs.len() as f64
 }
 
-fn share(runs: &[Run], holds: impl Fn(&Run) -> bool) -> String {
+fn share<T>(runs: &[T], holds: impl Fn(&T) -> bool) -> String {
     format!("{:.1}%", 100.0 * mean(runs, |run| f64::from(holds(run))))
 }
 

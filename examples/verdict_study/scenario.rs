@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
 use multiarm::experiment::{
     Experiment, ExperimentBuilder, MemoryStore, Report, Ticket, Verdict, Waiting,
@@ -13,6 +13,8 @@ use multiarm::experiment::{
 use multiarm::rand::{RngExt, SeedableRng};
 use multiarm::{Error, Generator};
 use rand_distr::StandardNormal;
+
+use crate::site::{builder, launch, place};
 
 /// The default period.
 pub const PERIOD: Duration = Duration::from_secs(600);
@@ -93,14 +95,6 @@ pub struct Run {
     pub last_report: Report,
 }
 
-fn launch() -> SystemTime {
-    UNIX_EPOCH + Duration::from_secs(1_728_000_000)
-}
-
-fn place(arm: &str) -> usize {
-    arm.parse().expect("arms are named by their place")
-}
-
 impl Scenario {
     /// 100 periods of 1,000 views, with no cycle, and results that are two periods late.
     pub fn new(rates: &[f64], drift: Drift) -> Self {
@@ -135,13 +129,11 @@ impl Scenario {
     }
 
     pub fn builder(&self) -> ExperimentBuilder {
-        let builder =
-            Experiment::builder("study", (0..self.initial_arms).map(|arm| arm.to_string()))
-                .window(self.window)
-                .cycle(self.cycle)
-                .explore(self.explore)
-                .alpha(self.alpha)
-                .manual_sync();
+        let builder = builder(self.initial_arms)
+            .window(self.window)
+            .cycle(self.cycle)
+            .explore(self.explore)
+            .alpha(self.alpha);
         match self.values {
             Some((cap, _)) => builder.values(cap),
             None => builder,

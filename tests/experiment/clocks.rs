@@ -78,7 +78,8 @@ fn one_sync_with_a_fast_clock_loses_no_click() {
 fn a_clock_that_jumps_ahead_and_back_leaves_the_report_as_it_was() {
     let world = World::new();
     let experiment = world.open(&["a", "b"]);
-    traffic(&experiment, 1_000, &RATES);
+    traffic(&experiment, 1_000, &[("a", 0.2), ("b", 0.0)]);
+    world.pass(PERIOD);
     experiment.sync().unwrap();
     let before = experiment.report();
     world.pass(365 * DAY);

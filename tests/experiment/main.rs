@@ -2,9 +2,14 @@
 
 mod aging;
 mod arms;
+#[path = "../../examples/verdict_study/banners.rs"]
+mod banners;
 mod clocks;
 mod counting;
+#[path = "../../examples/verdict_study/delays.rs"]
+mod delays;
 mod finishing;
+mod learning;
 mod left_out;
 mod opening;
 mod plans;
@@ -13,6 +18,8 @@ mod restoring;
 #[path = "../../examples/verdict_study/scenario.rs"]
 mod scenario;
 mod sharing;
+#[path = "../../examples/verdict_study/site.rs"]
+mod site;
 mod study;
 mod support;
 mod syncing;

@@ -1,5 +1,5 @@
 use multiarm::Prior;
-use multiarm::experiment::Experiment;
+use multiarm::experiment::{Experiment, Verdict};
 
 use crate::support::*;
 
@@ -26,19 +26,38 @@ fn beaten_arms_keep_the_least_floor_and_weights_are_the_true_chances() {
 }
 
 #[test]
-fn weights_rest_on_closed_slots_and_last_a_period() {
+fn weights_use_open_windows_and_last_a_period() {
     let world = World::new();
-    let experiment = world.open(&["a", "b", "c", "d"]);
+    let experiment = builder(&["a", "b", "c", "d"]).window(14 * DAY);
+    let experiment = experiment.open(world.store.clone()).unwrap();
     traffic(&experiment, 1_000, &ONE_GOOD_ARM);
-    // The slot closes just after the second period, by when the third has its weights.
-    for _ in 0..5 {
-        world.pass(PERIOD / 2);
-        experiment.sync().unwrap();
-        assert_shares(&experiment, &[0.25; 4]);
-        assert_shares(&world.open(&["a"]), &[0.25; 4]);
-    }
     world.pass(PERIOD / 2);
-    assert_shares(&world.open(&["a"]), &[0.9625, 0.0125, 0.0125, 0.0125]);
+    experiment.sync().unwrap();
+    assert_shares(&experiment, &[0.25; 4]);
+    world.pass(PERIOD / 2);
+    experiment.sync().unwrap();
+    assert_shares(&experiment, &[0.9625, 0.0125, 0.0125, 0.0125]);
+    // The verdict and the rates still wait for whole windows.
+    let report = experiment.report();
+    assert_eq!(
+        (report.verdict(), report.arms()[0].rate),
+        (Verdict::Continue, None)
+    );
+}
+
+#[test]
+fn young_views_do_not_count_against_the_arm_that_has_most_of_them() {
+    let world = World::new();
+    let experiment = builder(&["a", "b"]).window(14 * DAY);
+    let experiment = experiment.open(world.store.clone()).unwrap();
+    traffic(&experiment, 20_000, &[("a", 0.06), ("b", 0.04)]);
+    world.settle(&experiment);
+    let before = shares(&experiment);
+    // These have yet to convert. Pooled with the rest, they would put a far behind.
+    traffic(&experiment, 100_000, &[("a", 0.0), ("b", 0.0)]);
+    world.settle(&experiment);
+    assert!(before[0] > 0.97);
+    assert_shares(&experiment, &before);
 }
 
 #[test]

@@ -77,7 +77,13 @@ pub struct ArmReport {
 }
 
 impl ArmReport {
-    fn new(journal: &Journal, results: &Results, id: u16, baseline: Option<u16>) -> Self {
+    fn new(
+        journal: &Journal,
+        results: &Results,
+        id: u16,
+        rate: Option<f64>,
+        baseline: Option<u16>,
+    ) -> Self {
         let (arm, totals) = (&journal.arms[usize::from(id)], results.totals(id));
         let count = |total: u128| u64::try_from(total).unwrap_or(u64::MAX);
         let value = |total: u128| total as f64 / VALUE_UNIT;
@@ -99,7 +105,7 @@ impl ArmReport {
                 Some(finished) => f64::from(finished.arm == id),
                 None => weight.map_or(0.0, |&(_, weight)| weight),
             },
-            rate: (results.rate(id)).map(|rate| rate * journal.settings.cap.unwrap_or(1.0)),
+            rate: rate.map(|rate| rate * journal.settings.cap.unwrap_or(1.0)),
             lift: baseline.and_then(|baseline| Lift::new(&results.compare(journal, id, baseline)?)),
         }
     }
@@ -109,7 +115,7 @@ impl Report {
     pub(crate) fn new(journal: &Journal, results: &Results) -> Self {
         let (judgement, settings) = (results.judge(journal), &journal.settings);
         let baseline = settings.control.or(judgement.leader);
-        let ids = (0..).take(journal.arms.len());
+        let rates = (0..).zip(results.rates(journal));
         let time_with_leader =
             |&rival: &u16| Some(results.compare(journal, judgement.leader?, rival)?.time());
         let times: Vec<_> = judgement
@@ -118,8 +124,8 @@ impl Report {
             .filter_map(time_with_leader)
             .collect();
         Self {
-            arms: ids
-                .map(|id| ArmReport::new(journal, results, id, baseline))
+            arms: rates
+                .map(|(id, rate)| ArmReport::new(journal, results, id, rate, baseline))
                 .collect(),
             leader: judgement.leader,
             control: settings.control,

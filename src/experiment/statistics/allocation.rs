@@ -5,6 +5,7 @@
 //! arm is the best. A new arm stands outside this, with an even share.
 
 use super::results::Results;
+use super::row::Sample;
 use crate::analysis::compare;
 use crate::experiment::definition::journal::Journal;
 use crate::experiment::definition::settings::MIN_EXPLORE;
@@ -61,14 +62,12 @@ impl Results {
         active: &[u16],
         now: u64,
     ) -> Result<Allocation, Error> {
-        let (rates, prior) = (
-            self.fold.rates_for_weights(journal, self.closed),
-            journal.settings.prior()?,
-        );
+        let (open, prior) = (self.open_rows(journal), journal.settings.prior()?);
+        let rates = self.fold.rates_for_weights(journal, &open, now);
+        let rates = rates.among(active.iter().copied());
         let mut established = Vec::new();
         for (place, &arm) in active.iter().enumerate() {
-            if rates.is_established(arm) {
-                let posterior = rates.posterior(arm, prior)?;
+            if let Some(posterior) = rates.posterior(arm, prior)? {
                 established.push(Established {
                     place,
                     arm,
@@ -77,12 +76,18 @@ impl Results {
             }
         }
         let floors = floors_in_force(journal, active, now)
-            .unwrap_or_else(|| self.new_floors(journal, active.len(), &established));
+            .unwrap_or_else(|| self.new_floors(journal, active.len(), &established, &open));
         let weights = weights(journal.settings.explore, &floors, &established);
         Ok(Allocation { weights, floors })
     }
 
-    fn new_floors(&self, journal: &Journal, arms: usize, established: &[Established]) -> Vec<f64> {
+    fn new_floors(
+        &self,
+        journal: &Journal,
+        arms: usize,
+        established: &[Established],
+        open: &[(u64, Vec<Sample>)],
+    ) -> Vec<f64> {
         let explore = journal.settings.explore;
         let mut floors = vec![explore / arms as f64; arms];
         let by_mean =
@@ -93,11 +98,13 @@ impl Results {
         // The views that it takes to beat a rival go as one over the square of the gap. The
         // variance keeps that finite while the gap is uncertain.
         let need = |rival: &Established| {
-            if rival.arm == leader.arm || self.expects_to_beat(journal, leader.arm, rival.arm) {
+            if rival.arm == leader.arm
+                || self.expects_to_beat(journal, [leader.arm, rival.arm], open)
+            {
                 return 0.0;
             }
             let gap = leader.posterior.mean() - rival.posterior.mean();
-            1.0 / (gap * gap + variance(&leader.posterior) + variance(&rival.posterior))
+            1.0 / (gap * gap + leader.posterior.variance() + rival.posterior.variance())
         };
         let needs: Vec<f64> = established.iter().map(need).collect();
         let total_need = needs.iter().sum::<f64>().max(f64::MIN_POSITIVE);
@@ -147,9 +154,4 @@ fn weights(explore: f64, floors: &[f64], established: &[Established]) -> Vec<f64
         weights[arm.place] = least + granted * above_least(arm) + by_chance * standing.prob_best;
     }
     weights
-}
-
-fn variance(posterior: &Posterior) -> f64 {
-    let mean = posterior.mean();
-    mean * (1.0 - mean) / (posterior.alpha() + posterior.beta() + 1.0)
 }

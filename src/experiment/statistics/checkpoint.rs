@@ -1,5 +1,7 @@
 //! The statistics of all rows up to some point, in a size that does not grow with their number.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::evidence::Evidence;
@@ -23,33 +25,61 @@ pub(super) struct Fold {
 
 impl Fold {
     pub fn push(&mut self, journal: &Journal, key: RowKey, row: &[ArmCounts]) {
-        let settings = &journal.settings;
-        let samples: Vec<_> = row.iter().map(|part| Sample::new(part, settings)).collect();
-        if settings.half_life.is_some() {
-            self.faded_rates = self.rates_for_weights(journal, key.0);
+        let samples = Sample::of_row(journal, row);
+        if journal.settings.half_life.is_some() {
+            let last_slot = self.last_slot();
+            fade(&mut self.faded_rates, journal, last_slot..key.0);
         }
         (self.rows, self.last_row) = (self.rows + 1, Some(key));
-        if samples.iter().all(|sample| sample.views == 0.0) {
+        let Some(samples) = samples else {
             return;
-        }
-        self.rates.add(&samples);
-        if settings.half_life.is_some() {
-            self.faded_rates.add(&samples);
+        };
+        add(&mut self.rates, journal, &samples);
+        if journal.settings.half_life.is_some() {
+            add(&mut self.faded_rates, journal, &samples);
         }
         self.evidence.add(journal, key.0, &samples);
     }
 
-    /// The rates that the weights follow at `time`.
-    pub fn rates_for_weights(&self, journal: &Journal, time: u64) -> Rates {
-        let Some(half_life) = journal.settings.half_life else {
-            return self.rates.clone();
+    fn last_slot(&self) -> u64 {
+        self.last_row.map_or(0, |(slot, _)| slot)
+    }
+
+    /// The rates that the weights follow at `now`, given the `open` rows, each with its slot.
+    pub fn rates_for_weights(
+        &self,
+        journal: &Journal,
+        open: &[(u64, Vec<Sample>)],
+        now: u64,
+    ) -> Rates {
+        let mut rates = match journal.settings.half_life {
+            Some(_) => self.faded_rates.clone(),
+            None => self.rates.clone(),
         };
-        let age = self
-            .last_row
-            .map_or(0, |(slot, _)| time.saturating_sub(slot));
-        let mut rates = self.faded_rates.clone();
-        rates.fade((-(age as f64) / millis(half_life) as f64).exp2());
+        let mut time = self.last_slot();
+        for (slot, samples) in open {
+            fade(&mut rates, journal, time..*slot);
+            add(&mut rates, journal, samples);
+            time = *slot;
+        }
+        fade(&mut rates, journal, time..now);
         rates
+    }
+}
+
+fn add(rates: &mut Rates, journal: &Journal, samples: &[Sample]) {
+    // The initial arms' reported rates are corrected against one another, even once retired.
+    rates.add(samples, |arm| {
+        let arm = usize::from(arm);
+        arm < journal.initial_arms || journal.arms[arm].retired.is_none()
+    });
+}
+
+/// Applies the half-life, if there is one, for the length of `time`.
+fn fade(rates: &mut Rates, journal: &Journal, time: Range<u64>) {
+    if let Some(half_life) = journal.settings.half_life {
+        let age = time.end.saturating_sub(time.start);
+        rates.fade((-(age as f64) / millis(half_life) as f64).exp2());
     }
 }
 
@@ -104,7 +134,7 @@ pub(crate) struct Checkpoint {
 
 impl Checkpoint {
     /// Raise this whenever the encoding or the meaning of any field changes, at any depth.
-    pub const VERSION: u8 = 1;
+    pub const VERSION: u8 = 2;
 
     /// It covers the slots that end at or before this.
     pub fn through(&self) -> u64 {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::bet::Bet;
 use super::evidence::Pair;
 use super::results::Results;
+use super::row::Sample;
 use crate::experiment::definition::journal::Journal;
 
 /// With values, a rival is beaten only once it has this many orders, or the arm has this many.
@@ -44,21 +45,29 @@ impl Results {
         Some(Comparison::new(journal, self, [arm, rival], pair))
     }
 
-    /// Whether `arm` has beaten `rival`, or will all but surely have once the open cycle counts.
-    ///
-    /// Floors are set as a cycle starts, a window before the last one can count. Without this
-    /// forecast, a beaten arm would be explored for a whole cycle more.
-    pub(super) fn expects_to_beat(&self, journal: &Journal, arm: u16, rival: u16) -> bool {
-        /// How far past the threshold the bet must be, to allow for the slots still open.
+    /// Whether the first of `arms` has beaten the second, or will all but surely have once the
+    /// open cycle and the `open` rows count. Without this forecast, a beaten arm would be explored
+    /// for a window and a cycle more.
+    pub(super) fn expects_to_beat(
+        &self,
+        journal: &Journal,
+        arms: [u16; 2],
+        open: &[(u64, Vec<Sample>)],
+    ) -> bool {
+        /// How far past the threshold the bet must be, to allow for the results still to come.
         const HEADROOM: f64 = 4.0;
         let forecast = || {
-            let pair = self.fold.evidence.pair_so_far(journal, arm, rival)?;
-            let mut comparison = Comparison::new(journal, self, [arm, rival], pair);
+            let closed = self.fold.evidence.pair_so_far(journal, arms[0], arms[1]);
+            let open =
+                (open.iter()).filter_map(|(slot, row)| Pair::judged(journal, arms, *slot, row));
+            let pair = Pair::sum(closed.into_iter().chain(open))?;
+            let mut comparison = Comparison::new(journal, self, arms, pair);
             comparison.threshold *= HEADROOM;
             Some(comparison)
         };
         let is_shown = |comparison: Comparison<'_>| comparison.test(1.0) == Finding::Shown;
-        self.compare(journal, arm, rival).is_some_and(is_shown) || forecast().is_some_and(is_shown)
+        let judged = self.compare(journal, arms[0], arms[1]);
+        judged.is_some_and(is_shown) || forecast().is_some_and(is_shown)
     }
 }
 

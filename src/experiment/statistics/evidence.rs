@@ -38,6 +38,23 @@ impl Pair {
         }
     }
 
+    /// The part of `arms` in a row of `slot`, if the row has both and is on course to count.
+    pub fn judged(journal: &Journal, arms: [u16; 2], slot: u64, row: &[Sample]) -> Option<Self> {
+        let time = (journal.calendar.cycle(slot - 1)).unwrap_or(slot..slot);
+        let [arm, rival] = arms.map(|id| row.iter().find(|sample| sample.arm == id));
+        let views = row.iter().map(|sample| sample.views).sum();
+        let counts = time.is_empty() || is_judged(journal, arms, &time);
+        Some(Self::new([arm?, rival?], views, time)).filter(|_| counts)
+    }
+
+    /// Stretches of time together. They come in order.
+    pub fn sum(pairs: impl Iterator<Item = Self>) -> Option<Self> {
+        pairs.reduce(|mut sum, pair| {
+            sum.add(&pair);
+            sum
+        })
+    }
+
     /// Adds a later stretch of time.
     pub fn add(&mut self, later: &Self) {
         for arm in 0..2 {
@@ -123,18 +140,12 @@ impl Evidence {
     pub fn pair_so_far(&self, journal: &Journal, arm: u16, rival: u16) -> Option<Pair> {
         let open = self.open_cycle.get(arm, rival);
         let open = open.filter(|pair| is_judged(journal, [arm, rival], &pair.time));
-        self.pair(arm, rival)
-            .into_iter()
-            .chain(open)
-            .reduce(|mut sum, pair| {
-                sum.add(&pair);
-                sum
-            })
+        Pair::sum(self.pair(arm, rival).into_iter().chain(open))
     }
 }
 
 /// Whether two arms are compared over `cycle`: both must be active for the whole of it.
-pub(super) fn is_judged(journal: &Journal, arms: [u16; 2], cycle: &Range<u64>) -> bool {
+fn is_judged(journal: &Journal, arms: [u16; 2], cycle: &Range<u64>) -> bool {
     let is_active = |&id: &u16| {
         let arm = &journal.arms[usize::from(id)];
         arm.added <= cycle.start && arm.retired.is_none_or(|time| time >= cycle.end)

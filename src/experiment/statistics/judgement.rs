@@ -29,7 +29,7 @@ impl Results {
         let best = ranked
             .first()
             .copied()
-            .filter(|&arm| self.rate(arm).is_some());
+            .filter(|&arm| self.fold.rates.plain(arm).is_some());
         Judgement {
             conclusion,
             leader: conclusion
@@ -62,12 +62,11 @@ impl Results {
     }
 
     fn ranked(&self, journal: &Journal) -> Vec<u16> {
-        let rates = &self.fold.rates;
-        let active = (0..)
-            .zip(&journal.arms)
-            .filter(|(_, arm)| arm.retired.is_none());
+        let arms = (0..).zip(&journal.arms);
+        let active = arms.filter_map(|(id, arm)| arm.retired.is_none().then_some(id));
+        let rates = self.fold.rates.among(active.clone()).if_evident();
         // An arm with a lucky handful of views does not lead.
-        let rank = |(id, _)| (id, rates.is_established(id), rates.rate(id).unwrap_or(-1.0));
+        let rank = |id| (id, rates.is_established(id), rates.rate(id).unwrap_or(-1.0));
         let mut ranks: Vec<_> = active.map(rank).collect();
         ranks.sort_by(|a, b| b.1.cmp(&a.1).then(b.2.total_cmp(&a.2)));
         ranks.into_iter().map(|(id, ..)| id).collect()

@@ -3,7 +3,7 @@
 //! Recent views have had little time to convert late. If a rival's oldest views have clearly more
 //! late conversions than its newer ones, the newer ones are supposed to catch up.
 
-use super::evidence::{Pair, is_judged, last_judged};
+use super::evidence::{Pair, last_judged};
 use super::results::Results;
 use super::row::Sample;
 use crate::experiment::definition::journal::Journal;
@@ -60,19 +60,10 @@ impl Results {
         let settled = &self.checkpoint.fold.evidence;
         let mut older = settled.pair_so_far(journal, arms[0], arms[1]);
         for (&(slot, _), row) in self.rows.range(..=(last, u32::MAX)) {
-            let sample = |id| {
-                let part = row.iter().find(|part| part.arm == id)?;
-                Some(Sample::new(part, &journal.settings))
-            };
-            let [Some(arm), Some(rival)] = arms.map(sample) else {
+            let samples = Sample::of_row(journal, row);
+            let Some(row) = samples.and_then(|row| Pair::judged(journal, arms, slot, &row)) else {
                 continue;
             };
-            let cycle = journal.calendar.cycle(slot - 1);
-            let views: f64 = row.iter().map(|part| part.counts.views as f64).sum();
-            if views == 0.0 || cycle.is_some_and(|cycle| !is_judged(journal, arms, &cycle)) {
-                continue;
-            }
-            let row = Pair::new([&arm, &rival], views, slot..slot);
             match &mut older {
                 Some(older) => {
                     if slot > horizon {

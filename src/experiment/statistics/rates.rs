@@ -1,13 +1,13 @@
 //! Mean rewards, corrected for drift that all arms share.
 //!
-//! A rate is modelled as the arm's level times the slot's. Each row in turn is given the slot level
-//! that best explains its rewards, and its views are scaled by that level into *exposure*. An arm
-//! shown mostly in bad hours then has little exposure, and rewards over exposure is fair to it.
-//! Exposure is scaled to add up to the views, so the result is the arm's rate under the average
-//! conditions of the whole experiment.
+//! A rate is modelled as the arm's level θ times a level of the moment. Two arms are compared only
+//! within *blocks* of views that were made together, so the moment's level cancels and is never
+//! estimated. That also makes open slots usable, since a block's views are equally old.
 //!
-//! The fitted levels are noisy, and the weights follow the same noise, so correcting steady rates
-//! would bias them. The correction is therefore used only once it is too large to be chance.
+//! In a block of n views, of which arm i has mᵢ with rewards cᵢ, let Rᵢⱼ gain cᵢmⱼ/n. Then Rᵢⱼ/Rⱼᵢ is
+//! the Mantel–Haenszel estimate of θᵢ/θⱼ. All the pairs are combined by solving, for each i,
+//! Σⱼ (Rᵢⱼθⱼ − Rⱼᵢθᵢ) = 0, whose every term has mean 0. An arm that has left drops out of the
+//! equations, so no error passes from one generation of arms to the next.
 
 use std::ops::Range;
 
@@ -16,50 +16,65 @@ use serde::{Deserialize, Serialize};
 use super::row::Sample;
 use crate::{Error, Posterior, Prior};
 
-/// A tiny row's level is pulled toward the last row's with the force of this many conversions. The
-/// pull fades for rows that expect more, which can speak for themselves.
-const INERTIA: f64 = 10.0;
+/// Rows are joined into blocks of at least this many views, since a lone view compares nothing.
+const BLOCK_VIEWS: f64 = 50.0;
 
-/// Keeps a long run of rows with no conversions from leaving their views with no exposure.
-const LEAST_LEVEL: f64 = 1e-6;
+/// Each arm is given this many more conversions, spread over its views, so that no level is 0.
+const SMOOTHING: f64 = 0.5;
+
+/// Arms that have shared no block are compared by their plain rates, with this share of their views.
+const WEAK_LINK: f64 = 1e-6;
+
+/// Views that have faded to below this are none.
+const NO_VIEWS: f64 = 1e-9;
 
 /// An arm is new until its views would have given this many conversions at the overall rate.
 const NEW_ARM_CONVERSIONS: f64 = 5.0;
 
-/// The correction is phased in as the largest for any arm passes through these standard errors.
+/// A reported rate is corrected as the evidence of drift passes through these standard errors.
 const EVIDENT_DRIFT: Range<f64> = 3.0..4.0;
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 struct ArmSums {
     views: f64,
-    exposure: f64,
     conversions: f64,
     rewards: f64,
     squares: f64,
-    /// Over rows with n views, of which the arm had m: Σm²/n and Σm. Both fade as squares do.
-    overlap_with_itself: f64,
-    overlap_with_all: f64,
 }
 
-/// The estimate after some number of rows.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+impl ArmSums {
+    fn add(&mut self, sample: &Sample) {
+        self.views += sample.views;
+        self.conversions += sample.conversions;
+        self.rewards += sample.rewards.sum;
+        self.squares += sample.rewards.squares;
+    }
+
+    fn fade(&mut self, factor: f64) {
+        self.views *= factor;
+        self.conversions *= factor;
+        self.rewards *= factor;
+        self.squares *= factor;
+    }
+}
+
+/// One arm's rewards and views, each weighted by another arm's share of its block.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+struct Matched {
+    rewards: f64,
+    views: f64,
+}
+
+/// The sums after some number of rows.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Rates {
     /// By arm id, as far as any row has gone.
     arms: Vec<ArmSums>,
-    /// The last row's level.
-    level: f64,
-    /// How much of the correction is used, from 0 to 1.
-    correction: f64,
-}
-
-impl Default for Rates {
-    fn default() -> Self {
-        Self {
-            arms: Vec::new(),
-            level: 1.0,
-            correction: 0.0,
-        }
-    }
+    /// The arms that may yet be compared, and their sums over the finished blocks, row by row.
+    compared: Vec<u16>,
+    matched: Vec<Matched>,
+    /// The block under way.
+    block: Vec<(u16, ArmSums)>,
 }
 
 impl Rates {
@@ -67,139 +82,210 @@ impl Rates {
         self.arms.get(usize::from(arm)).copied().unwrap_or_default()
     }
 
-    fn sum(&self, field: impl Fn(&ArmSums) -> f64) -> f64 {
-        self.arms.iter().map(field).sum()
-    }
-
-    fn corrected_views(&self, arm: &ArmSums) -> f64 {
-        let views = arm.views + self.correction * (arm.exposure - arm.views);
-        views.max(arm.rewards)
-    }
-
-    /// The arm's corrected rate, once it has a view.
-    pub fn rate(&self, arm: u16) -> Option<f64> {
-        let arm = self.arm(arm);
-        let views = self.corrected_views(&arm);
-        (views > 0.0).then(|| arm.rewards / views)
-    }
-
-    /// The belief about the arm's corrected rate.
-    pub fn posterior(&self, arm: u16, prior: Prior) -> Result<Posterior, Error> {
-        let arm = self.arm(arm);
-        let views = self.corrected_views(&arm).max(f64::MIN_POSITIVE);
-        // A posterior takes whole plays, so the sums are stretched to the next whole number.
-        let plays = views.ceil();
-        let mean = arm.rewards / views;
-        let mean_square = (arm.squares / views).clamp(mean * mean, mean);
-        Posterior::from_sums(prior, plays as u64, mean * plays, mean_square * plays)
-    }
-
-    /// Whether the arm has had enough views for its rate to mean something.
-    pub fn is_established(&self, arm: u16) -> bool {
-        let overall = self.sum(|arm| arm.conversions) / self.sum(|arm| arm.views).max(1.0);
-        self.arm(arm).views * overall >= NEW_ARM_CONVERSIONS
-    }
-
     pub fn fade(&mut self, factor: f64) {
-        for arm in &mut self.arms {
-            arm.views *= factor;
-            arm.exposure *= factor;
-            arm.conversions *= factor;
-            arm.rewards *= factor;
-            arm.squares *= factor;
-            arm.overlap_with_itself *= factor * factor;
-            arm.overlap_with_all *= factor * factor;
+        let block = self.block.iter_mut().map(|(_, sums)| sums);
+        (self.arms.iter_mut().chain(block)).for_each(|sums| sums.fade(factor));
+        for matched in &mut self.matched {
+            matched.rewards *= factor;
+            matched.views *= factor;
         }
     }
 
-    pub fn add(&mut self, row: &[Sample]) {
-        let views: f64 = row.iter().map(|sample| sample.views).sum();
-        if views == 0.0 {
-            return;
+    /// Takes in a row. An arm for which `is_needed` is false will not be compared again.
+    pub fn add(&mut self, row: &[Sample], is_needed: impl Fn(u16) -> bool) {
+        let ids = row.iter().map(|sample| sample.arm);
+        if !self.block.iter().map(|&(arm, _)| arm).eq(ids.clone()) {
+            add_block(&self.block, &self.compared, &mut self.matched);
+            self.block = ids.clone().map(|arm| (arm, ArmSums::default())).collect();
+            let mut compared: Vec<_> = self.compared.iter().copied().chain(ids).collect();
+            compared.retain(|&arm| is_needed(arm));
+            compared.sort_unstable();
+            compared.dedup();
+            (self.matched, self.compared) = (self.matched_among(&compared), compared);
         }
-        for sample in row {
+        for (sample, (_, block)) in row.iter().zip(&mut self.block) {
             let id = usize::from(sample.arm);
             self.arms
                 .resize(self.arms.len().max(id + 1), ArmSums::default());
-            let arm = &mut self.arms[id];
-            arm.views += sample.views;
-            arm.conversions += sample.conversions;
-            arm.rewards += sample.rewards.sum;
-            arm.squares += sample.rewards.squares;
-            arm.overlap_with_itself += sample.views * sample.views / views;
-            arm.overlap_with_all += sample.views;
+            self.arms[id].add(sample);
+            block.add(sample);
         }
-        let level = self.fit_level(row);
-        for sample in row {
-            self.arms[usize::from(sample.arm)].exposure += level * sample.views;
+        if self.block.iter().map(|(_, sums)| sums.views).sum::<f64>() >= BLOCK_VIEWS {
+            add_block(&self.block, &self.compared, &mut self.matched);
+            (self.block.iter_mut()).for_each(|(_, sums)| *sums = ArmSums::default());
         }
-        let scale = self.sum(|arm| arm.views) / self.sum(|arm| arm.exposure);
-        for arm in &mut self.arms {
-            arm.exposure *= scale;
+    }
+
+    /// The finished blocks' sums for each pair of `arms`, row by row.
+    fn matched_among(&self, arms: &[u16]) -> Vec<Matched> {
+        let place = |arm| self.compared.binary_search(arm).ok();
+        let places: Vec<_> = arms.iter().map(place).collect();
+        let pair =
+            |i: Option<usize>, j: Option<usize>| Some(self.matched[i? * self.compared.len() + j?]);
+        let row = |&i| places.iter().map(move |&j| pair(i, j).unwrap_or_default());
+        places.iter().flat_map(row).collect()
+    }
+
+    /// The arm's plain mean reward, once it has a view.
+    pub fn plain(&self, arm: u16) -> Option<f64> {
+        let sums = self.arm(arm);
+        (sums.views > 0.0).then(|| sums.rewards / sums.views)
+    }
+
+    /// The rates of `arms`, whose ids must be in order, made comparable with one another.
+    pub fn among(&self, arms: impl IntoIterator<Item = u16>) -> Group {
+        let has_views = |&arm: &u16| self.arm(arm).views > NO_VIEWS;
+        let ids: Vec<_> = arms.into_iter().filter(has_views).collect();
+        let mut matched = self.matched_among(&ids);
+        add_block(&self.block, &ids, &mut matched);
+        let mut group = Group {
+            sums: ids.iter().map(|&arm| self.arm(arm)).collect(),
+            ids,
+            matched,
+            corrected_views: Vec::new(),
+        };
+        group.correct();
+        group
+    }
+}
+
+/// Adds `block` to the sums of each pair of `arms`, whose ids are in order.
+fn add_block(block: &[(u16, ArmSums)], arms: &[u16], matched: &mut [Matched]) {
+    let views: f64 = block.iter().map(|(_, sums)| sums.views).sum();
+    let place = |(arm, sums): &(u16, ArmSums)| Some((arms.binary_search(arm).ok()?, *sums));
+    let shown = block.iter().filter(|(_, sums)| sums.views > 0.0);
+    let placed: Vec<_> = shown.filter_map(place).collect();
+    for (j, other) in &placed {
+        let share = other.views / views;
+        for (i, own) in &placed {
+            let pair = &mut matched[i * arms.len() + j];
+            pair.rewards += own.rewards * share;
+            pair.views += own.views * share;
         }
-        self.level = level * scale;
-        let progress =
-            (self.drift_score() - EVIDENT_DRIFT.start) / (EVIDENT_DRIFT.end - EVIDENT_DRIFT.start);
-        self.correction = progress.clamp(0.0, 1.0);
+    }
+}
+
+/// Some arms that have views, compared with one another.
+pub(super) struct Group {
+    ids: Vec<u16>,
+    sums: Vec<ArmSums>,
+    matched: Vec<Matched>,
+    /// Each arm's views, counted for less where they were made in bad hours or are still young.
+    /// They add up to the plain views.
+    corrected_views: Vec<f64>,
+}
+
+impl Group {
+    fn total(&self, field: impl Fn(&ArmSums) -> f64) -> f64 {
+        self.sums.iter().map(field).sum()
     }
 
     /// The reward that counts as one conversion: in this unit, a sum's variance equals its mean.
     fn unit(&self) -> f64 {
-        let unit = self.sum(|arm| arm.squares) / self.sum(|arm| arm.rewards);
+        let unit = self.total(|arm| arm.squares) / self.total(|arm| arm.rewards);
         if unit.is_normal() { unit } else { 1.0 }
     }
 
-    /// The largest correction of any arm, in the standard errors that steady rates would give it.
-    ///
-    /// An arm with M of the N views is corrected by Σ(m/M − n/N) × level, over the rows. With
-    /// steady rates, a row's level has a variance of one over its expected conversions.
-    fn drift_score(&self) -> f64 {
-        let (views, overlap) = (
-            self.sum(|arm| arm.views),
-            self.sum(|arm| arm.overlap_with_all),
-        );
-        let rate = self.sum(|arm| arm.rewards) / self.unit() / views;
-        let score = |arm: &ArmSums| {
-            let spread = arm.overlap_with_itself / (arm.views * arm.views)
-                - 2.0 * arm.overlap_with_all / (arm.views * views)
-                + overlap / (views * views);
-            // The second term stands for rounding, when the arm's share has never changed.
-            (arm.exposure / arm.views - 1.0).abs() / (spread.max(0.0) / rate + 1e-18).sqrt()
+    fn correct(&mut self) {
+        let (count, extra) = (self.ids.len(), SMOOTHING * self.unit());
+        // The equations say that θ is the stationary distribution of the Markov chain which moves
+        // from j to i at the rate Rᵢⱼ.
+        let flow = |index: usize| {
+            let (from, to) = (index / count, index % count);
+            let (own, matched) = (self.sums[to], self.matched[to * count + from]);
+            let link = WEAK_LINK * own.views.min(self.sums[from].views);
+            matched.rewards + (extra * matched.views + link * (own.rewards + extra)) / own.views
         };
-        // An arm with no views gives NaN, which `max` passes over.
-        self.arms.iter().map(score).fold(0.0, f64::max)
+        let levels = stationary((0..count * count).map(flow).collect(), count);
+        let implied = |(arm, level): (&ArmSums, f64)| (arm.rewards + extra) / level;
+        let implied: Vec<_> = self.sums.iter().zip(levels).map(implied).collect();
+        let scale = self.total(|arm| arm.views) / implied.iter().sum::<f64>();
+        self.corrected_views = implied.iter().map(|views| views * scale).collect();
     }
 
-    /// The level of `row`, whose views and rewards are in the sums but whose exposure is not.
-    fn fit_level(&self, row: &[Sample]) -> f64 {
-        let unit = self.unit();
-        // Each arm starts from one conversion, and the views that it takes at the overall rate.
-        let start = (self.sum(|arm| arm.views) + 1.0) / (self.sum(|arm| arm.rewards) / unit + 1.0);
-        let views: f64 = row.iter().map(|sample| sample.views).sum();
-        let seen = row.iter().map(|sample| sample.rewards.sum).sum::<f64>() / unit;
-        // The pull must not depend on the last level. If it did, lucky levels would be forgotten
-        // sooner than unlucky ones, and steady rates would seem to fall for ever.
-        let pull = INERTIA * INERTIA / (INERTIA + views / start);
+    /// Keeps only as much of the correction as is too large to be chance, so that steady rates are
+    /// reported as plain counts.
+    pub fn if_evident(mut self) -> Self {
+        let progress =
+            (self.drift_score() - EVIDENT_DRIFT.start) / (EVIDENT_DRIFT.end - EVIDENT_DRIFT.start);
+        for (corrected, arm) in self.corrected_views.iter_mut().zip(&self.sums) {
+            *corrected = arm.views + progress.clamp(0.0, 1.0) * (*corrected - arm.views);
+        }
+        self
+    }
 
-        // The conversions expected at a level, with each arm's rate refitted to it, rise with the
-        // level and are concave. So Newton's method climbs from 0 to where they equal those seen.
-        let mut level = 0.0;
-        loop {
-            let (mut expected, mut slope) = (pull * level, pull);
-            for sample in row {
-                let arm = self.arm(sample.arm);
-                let exposure = start + arm.exposure + level * sample.views;
-                let per_level = sample.views * (arm.rewards / unit + 1.0) / exposure;
-                expected += level * per_level;
-                slope += per_level * (start + arm.exposure) / exposure;
+    /// How far, in standard errors, any arm's share of a block goes with the block's rewards beyond
+    /// those that steady rates would give.
+    fn drift_score(&self) -> f64 {
+        let (count, views) = (self.ids.len(), self.total(|arm| arm.views));
+        let variance_a_view = self.total(|arm| arm.squares) / views;
+        let score = |i: usize| {
+            // The spread is that of the share about its mean over each arm's views.
+            let (mut excess, mut spread) = (0.0, self.matched[i * count + i].views);
+            for (j, arm) in self.sums.iter().enumerate() {
+                let matched = self.matched[j * count + i];
+                excess += matched.rewards - matched.views * arm.rewards / arm.views;
+                spread -= matched.views * matched.views / arm.views;
             }
-            let step = (seen + pull * self.level - expected) / slope;
-            level += step;
-            if step <= 1e-6 * level || step.is_nan() {
-                return level.max(LEAST_LEVEL);
+            // The second term stands for rounding, when the arm's share has never changed.
+            excess.abs() / (variance_a_view * (spread.max(0.0) + 1e-9 * views)).sqrt()
+        };
+        // A group with no rewards gives NaN, which `max` passes over.
+        (0..count).map(score).fold(0.0, f64::max)
+    }
+
+    /// The arm's sums, with its views corrected.
+    fn corrected(&self, arm: u16) -> Option<ArmSums> {
+        let place = self.ids.binary_search(&arm).ok()?;
+        let sums = self.sums[place];
+        let views = self.corrected_views[place].max(sums.rewards);
+        (views > 0.0).then_some(ArmSums { views, ..sums })
+    }
+
+    /// The arm's corrected rate, once it has a view.
+    pub fn rate(&self, arm: u16) -> Option<f64> {
+        self.corrected(arm).map(|arm| arm.rewards / arm.views)
+    }
+
+    /// Whether the arm has had enough views for its rate to mean something.
+    pub fn is_established(&self, arm: u16) -> bool {
+        let overall = self.total(|arm| arm.conversions) / self.total(|arm| arm.views).max(1.0);
+        (self.corrected(arm)).is_some_and(|arm| arm.views * overall >= NEW_ARM_CONVERSIONS)
+    }
+
+    /// The belief about the arm's corrected rate, if the arm is established.
+    pub fn posterior(&self, arm: u16, prior: Prior) -> Result<Option<Posterior>, Error> {
+        let Some(sums) = self.corrected(arm).filter(|_| self.is_established(arm)) else {
+            return Ok(None);
+        };
+        // A posterior takes whole plays, so the sums are stretched to the nearest whole number.
+        let plays = sums.views.round();
+        let mean = sums.rewards / sums.views;
+        let mean_square = (sums.squares / sums.views).clamp(mean * mean, mean);
+        Posterior::from_sums(prior, plays as u64, mean * plays, mean_square * plays).map(Some)
+    }
+}
+
+/// A multiple of the stationary distribution of a chain of `count` states, whose `flows` are all
+/// positive and are given row by row. This is the elimination of Grassmann, Taksar and Heyman,
+/// which subtracts nothing and so loses no accuracy.
+fn stationary(mut flows: Vec<f64>, count: usize) -> Vec<f64> {
+    for last in (1..count).rev() {
+        let (earlier, from_last) = flows.split_at_mut(last * count);
+        let leaving: f64 = from_last[..last].iter().sum();
+        for row in earlier.chunks_mut(count) {
+            row[last] /= leaving;
+            for to in 0..last {
+                row[to] += row[last] * from_last[to];
             }
         }
     }
+    let mut levels = vec![1.0; count];
+    for to in 1..count {
+        let inflows = (0..to).map(|from| levels[from] * flows[from * count + to]);
+        levels[to] = inflows.sum();
+    }
+    levels
 }
 
 #[cfg(test)]
@@ -218,19 +304,16 @@ mod tests {
             };
             arms = [0, 1].map(|arm| {
                 let conversions: f64 = rows.iter().map(|row| row[arm].conversions).sum();
-                conversions
-                    / rows
-                        .iter()
-                        .map(|row| level(row) * row[arm].views)
-                        .sum::<f64>()
+                let exposures = rows.iter().map(|row| level(row) * row[arm].views);
+                conversions / exposures.sum::<f64>()
             });
         }
         arms[0] / arms[1]
     }
 
     #[test]
-    fn the_running_fit_is_nearly_as_good_as_the_full_one() {
-        let (mut running_error, mut plain_error) = (0.0, 0.0);
+    fn the_sums_are_nearly_as_good_as_the_full_fit() {
+        let (mut error, mut plain_error) = (0.0, 0.0);
         for seed in 0..100 {
             let mut rng = generator(Some(seed));
             let row = |number: u32| {
@@ -239,46 +322,33 @@ mod tests {
                 let level = if number < 25 { 0.04 } else { 0.02 };
                 [(0, share, 1.25 * level), (1, 1.0 - share, level)].map(|(arm, weight, rate)| {
                     let views = f64::round(1_000.0 * weight);
-                    let conversions =
-                        (0..views as u32).filter(|_| rng.random_bool(rate)).count() as f64;
-                    Sample::yes_no(arm, views, conversions)
+                    let conversions = (0..views as u32).filter(|_| rng.random_bool(rate)).count();
+                    Sample::yes_no(arm, views, conversions as f64)
                 })
             };
             let rows: Vec<_> = (0..50).map(row).collect();
             let mut rates = Rates::default();
-            rows.iter().for_each(|row| rates.add(row));
-            running_error += (rates.rate(0).unwrap() / rates.rate(1).unwrap() - 1.25).powi(2);
+            rows.iter().for_each(|row| rates.add(row, |_| true));
+            let group = rates.among(0..2).if_evident();
+            error += (group.rate(0).unwrap() / group.rate(1).unwrap() - 1.25).powi(2);
             plain_error += (plain_ratio(&rows) - 1.25).powi(2);
         }
-        assert!(
-            running_error < 1.25 * plain_error,
-            "{running_error} against {plain_error}"
-        );
+        assert!(error < 1.25 * plain_error, "{error} against {plain_error}");
     }
 
     #[test]
-    fn steady_rates_in_tiny_rows_show_no_trend() {
-        const RUNS: u32 = 200;
-        let excess_exposure = |seed| {
-            let (mut rng, mut rates) = (generator(Some(u64::from(seed))), Rates::default());
-            for number in 0..1_000 {
-                // The first arm has most of its views early.
-                let first = if number < 200 { 25 } else { 1 };
-                rates.add(&[(0, first), (1, 50 - first)].map(|(arm, views)| {
-                    let conversions = (0..views).filter(|_| rng.random_bool(0.03)).count();
-                    Sample::yes_no(arm, f64::from(views), conversions as f64)
-                }));
+    fn the_stationary_distribution_balances_every_state() {
+        let mut rng = generator(Some(1));
+        for count in 1..=32 {
+            let flow = |_| 10_f64.powf(rng.random_range(-6.0..6.0));
+            let flows: Vec<_> = (0..count * count).map(flow).collect();
+            let levels = stationary(flows.clone(), count);
+            for i in 0..count {
+                let arriving: f64 = (0..count).map(|j| levels[j] * flows[j * count + i]).sum();
+                let leaving: f64 = (0..count).map(|j| levels[i] * flows[i * count + j]).sum();
+                assert!((arriving / leaving - 1.0).abs() < 1e-12);
             }
-            rates.arm(0).exposure / rates.arm(0).views - 1.0
-        };
-        let excesses: Vec<f64> = (0..RUNS).map(excess_exposure).collect();
-        let runs = f64::from(RUNS);
-        let mean = excesses.iter().sum::<f64>() / runs;
-        let error = (excesses.iter().map(|x| (x - mean).powi(2)).sum::<f64>()).sqrt() / runs;
-        assert!(
-            mean.abs() < 3.0 * error && error < 0.006,
-            "{mean} ± {error}"
-        );
+        }
     }
 
     #[test]
@@ -295,8 +365,9 @@ mod tests {
                     Sample::yes_no(arm, views, conversions)
                 });
                 rates.fade(fade);
-                rates.add(&row);
-                assert!(rates.level.is_normal() && rates.sum(|arm| arm.exposure).is_finite());
+                rates.add(&row, |_| true);
+                let group = rates.among(0..3);
+                assert!(group.corrected_views.iter().all(|views| views.is_normal()));
             }
         }
     }

@@ -8,7 +8,7 @@ use std::ops::Bound::{Excluded, Unbounded};
 
 use super::checkpoint::{ArmTotals, Checkpoint, Fold, Totals};
 use super::evidence::last_judged;
-use super::row::{ArmCounts, RowKey, empty_row};
+use super::row::{ArmCounts, RowKey, Sample, empty_row};
 use crate::Error;
 use crate::experiment::definition::journal::Journal;
 use crate::store::{Cell, Counts};
@@ -160,9 +160,23 @@ impl Results {
         self.totals.get(arm)
     }
 
-    /// The arm's mean reward over the closed slots, corrected for drift, once it has a view in one.
-    pub fn rate(&self, arm: u16) -> Option<f64> {
-        self.fold.rates.rate(arm)
+    /// Each arm's mean reward over the closed slots, by id, once it has a view in one.
+    ///
+    /// Only the initial arms are corrected for drift. An added arm has lived through other times,
+    /// and an arm that tires with age could not be told from drift.
+    pub fn rates(&self, journal: &Journal) -> Vec<Option<f64>> {
+        let (rates, initial_arms) = (&self.fold.rates, journal.initial_arms as u16);
+        let initial = rates.among(0..initial_arms).if_evident();
+        let added = (initial_arms..journal.arms.len() as u16).map(|arm| rates.plain(arm));
+        let initial = (0..initial_arms).map(|arm| initial.rate(arm));
+        initial.chain(added).collect()
+    }
+
+    /// The rows that have views and whose window is still open, each with its slot.
+    pub(super) fn open_rows(&self, journal: &Journal) -> Vec<(u64, Vec<Sample>)> {
+        let rows = self.rows.range((self.closed + 1, 0)..);
+        rows.filter_map(|(&(slot, _), row)| Some((slot, Sample::of_row(journal, row)?)))
+            .collect()
     }
 }
 

@@ -1,6 +1,6 @@
 //! The unit that the statistics take in: one slot's counts under one period's weights.
 
-use crate::experiment::definition::journal::Period;
+use crate::experiment::definition::journal::{Journal, Period};
 use crate::experiment::definition::settings::Settings;
 use crate::store::{Counts, FULL_SQUARE_UNIT, MOMENT_UNIT, VALUE_UNIT};
 
@@ -109,6 +109,13 @@ impl Sample {
             conversions: part.counts.conversions as f64,
             rewards: Rewards::new(&part.counts, settings),
         }
+    }
+
+    /// Each arm's part of `row`, unless the row has no views.
+    pub fn of_row(journal: &Journal, row: &[ArmCounts]) -> Option<Vec<Self>> {
+        let has_views = row.iter().any(|part| part.counts.views > 0);
+        let sample = |part| Self::new(part, &journal.settings);
+        has_views.then(|| row.iter().map(sample).collect())
     }
 
     #[cfg(test)]
