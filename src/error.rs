@@ -1,6 +1,9 @@
 //! The one error type.
 
-/// Why a call was refused. A failed call changes nothing.
+/// Why a call failed.
+///
+/// A call that is refused changes nothing. A write to a store may have taken effect though its reply
+/// was lost, and a sync that reports lost or expired events has stored all the others.
 ///
 /// ```
 /// use multiarm::{Bandit, Error};
@@ -49,10 +52,10 @@ pub enum Error {
         value: f64,
     },
 
-    /// A success or failure was reported on a scale on which lower is better.
+    /// A success was reported with no amount, on a scale where 1 is not better than 0.
     #[error(
-        "a yes/no result has no amount on a scale where lower is better; give a number, such as \
-         the worst value, {worst:?}, for a failure"
+        "`true` has no amount on this scale; give a number, or `false` for a failure, which counts \
+         as {worst:?}"
     )]
     AmountNeeded {
         /// The worst end of the scale.
@@ -152,15 +155,15 @@ pub enum Error {
         total: usize,
     },
 
-    /// An experiment was opened with settings or arms that it was not created with.
+    /// An experiment or a replicated bandit was opened with settings or arms that it was not created with.
     #[cfg(feature = "store")]
-    #[error("the stored experiment differs: {differences}")]
+    #[error("what is stored under this name differs: {differences}")]
     SettingsDiffer {
         /// Each difference, with the stored value first.
         differences: String,
     },
 
-    /// Text was not a ticket that this experiment signed.
+    /// Text was not a ticket that this experiment or bandit signed.
     #[cfg(feature = "store")]
     #[error("invalid ticket: {reason}")]
     InvalidTicket {
@@ -232,28 +235,55 @@ pub enum Error {
         arm: String,
     },
 
-    /// The experiment has been deleted since this replica opened it.
+    /// The experiment or bandit has been deleted since this replica opened it.
     #[cfg(feature = "store")]
-    #[error("the experiment has been deleted, so nothing more is stored")]
+    #[error("it has been deleted from the store, so nothing more is stored")]
     Deleted,
 
-    /// An experiment or a store was opened before a fork, and is used after it.
+    /// An experiment, a replicated bandit or a store was opened before a fork, and is used after it.
     #[cfg(feature = "store")]
-    #[error(
-        "it was opened before the process forked; open experiments in each child, after the fork"
-    )]
+    #[error("it was opened before the process forked; open it in each child, after the fork")]
     Forked,
 
     /// `convert` was called on an experiment with values, or `convert_value` on one without.
     #[cfg(feature = "store")]
     #[error("{}", if *has_values {
-        "the experiment has values, so call `convert_value` and not `convert`"
+        "the experiment has values, so call `add_value` or `convert_value`, and not `convert`"
     } else {
         "the experiment has no values, so call `convert`, or create one with `values(cap)`"
     })]
     MixedConversions {
         /// Whether the experiment was created with `values`.
         has_values: bool,
+    },
+
+    /// A call or a setting needs a control arm that is active.
+    #[cfg(feature = "experiment")]
+    #[error(
+        "{needed_for} needs an active control arm; name one with `control` when the experiment is \
+         created, and do not retire it"
+    )]
+    NoControl {
+        /// What needs it.
+        needed_for: &'static str,
+    },
+
+    /// An experiment has no guardrail of this name.
+    #[cfg(feature = "experiment")]
+    #[error("unknown guardrail {name}; the experiment has {known}")]
+    UnknownGuardrail {
+        /// The name.
+        name: String,
+        /// The guardrails that it has.
+        known: String,
+    },
+
+    /// Results of a replicated bandit were lost. It goes on learning from what is left.
+    #[cfg(feature = "store")]
+    #[error("{results} results were lost; learning goes on")]
+    ResultsLost {
+        /// The results that this replica knows to be lost. There may be more.
+        results: u64,
     },
 
     /// A store holds damaged data, another program's or a newer release's. It was left as it is.

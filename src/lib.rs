@@ -28,6 +28,11 @@
 // Lets a built-in policy be written exactly as a user would write it.
 extern crate self as multiarm;
 
+#[cfg(all(feature = "store", target_family = "wasm", target_os = "unknown"))]
+compile_error!(
+    "experiments and replicated bandits need a clock and threads, which this target lacks"
+);
+
 pub mod analysis;
 mod bandit;
 pub mod contextual;

@@ -7,11 +7,12 @@ use super::definition::records::{Definition, encode};
 use super::definition::settings::{
     Explicit, MAX_ACTIVE_ARMS, MAX_ARMS, Settings, check_arms, check_name, quoted,
 };
-use super::definition::ticket::{Secret, system_random};
+use super::definition::ticket::Secret;
 use super::handle::Experiment;
 use super::syncing::replica::Replica;
 use super::syncing::state::State;
 use crate::store::Store;
+use crate::store::replica::system_random;
 use crate::{Error, Prior};
 
 /// The settings of an [`Experiment`], from [`Experiment::builder`].

@@ -8,12 +8,11 @@ use super::definition::ticket::Ticket;
 use super::reporting::history::{Slot, history};
 use super::reporting::report::Report;
 use super::serving::assignment::{Assignment, Conversion};
-use super::syncing::background::Background;
 use super::syncing::contents::Contents;
-use super::syncing::health::Health;
 use super::syncing::replica::Replica;
 use crate::Error;
 use crate::mutex::lock;
+use crate::store::replica::{Background, Health, Syncing};
 
 /// One replica of an experiment that any number of threads and processes share through a store.
 ///
@@ -286,7 +285,7 @@ impl Experiment {
     ///
     /// Any error of the store.
     pub fn try_history(&self) -> Result<Vec<Slot>, Error> {
-        self.replica.requests.check_process()?;
+        self.replica.requests.standing.check_process()?;
         let state = lock(&self.replica.state);
         if state.results.settled() == 0 {
             return Ok(slots(&state.contents));

@@ -49,7 +49,7 @@
 //   definition   settings, the calendar, the journal of arms and periods, and tickets
 //   statistics   from counts to weights and evidence
 //   serving      the request path
-//   syncing      the replica: batches, reads, checkpoints, recovery, and the shared threads
+//   syncing      the replica: batches, reads, checkpoints, and recovery
 //   reporting    the report, the verdict and the history
 //   planning     how long a verdict will take, by simulation
 //
@@ -80,7 +80,7 @@ pub use self::reporting::span::Span;
 pub use self::reporting::verdict::{Verdict, Waiting};
 pub use self::serving::assignment::{Assignment, Conversion};
 pub use self::serving::conversions::MAX_UNSYNCED_CONVERSIONS;
-pub use self::syncing::health::Health;
+pub use crate::store::Health;
 #[cfg(feature = "redis")]
 pub use crate::store::RedisStore;
 #[cfg(feature = "sqlite")]

@@ -3,23 +3,26 @@
 use std::ptr;
 use std::sync::Arc;
 
+use super::logs::{Entry, LogCheckpoint, LogPage, Position, Trim};
 use super::messages::{Batch, Changes, Cursor, Enrollment, Record};
 use crate::Error;
 
-/// State shared by the replicas of any number of experiments.
+/// State shared by the replicas of any number of experiments and bandits.
 ///
-/// `read`, `append` and `apply` are enough to run experiments. Without the other methods, users by
-/// id, [`list`](crate::experiment::list) and [`delete`](crate::experiment::delete) return an error.
+/// `read`, `append` and `apply` are enough to run experiments. `enroll`, `user` and `forget` add
+/// users by id, `list` and `delete` add those calls, and the methods on logs add replicated bandits.
+/// A method that is left out returns an error.
 ///
 /// Each method is one atomic step, and is safe to repeat after a lost reply. A write that returns
-/// `Ok` must be durable. Experiments whose names differ share nothing. A method should give up on
-/// a silent server within a few seconds.
+/// `Ok` must be durable. Names that differ share nothing, and nor do an experiment and a log of one
+/// name. A method should give up on a silent server within a few seconds.
 ///
 /// # Errors
 ///
-/// A method that takes a cursor first returns [`Error::Deleted`] if the cursor's id has been
-/// deleted, and then the error of [`Cursor::check`]. Each returns [`Error::StoreFormat`] for data
-/// that it does not know, and [`Error::store`] for any other failure.
+/// A method that takes a cursor or a position first returns [`Error::Deleted`] if its id has been
+/// deleted. It then returns the error of [`Cursor::check`], or [`Error::StoreReset`] if the log has
+/// no such [`Position`]. Each returns [`Error::StoreFormat`] for data that it does not know, and
+/// [`Error::store`] for any other failure.
 ///
 /// # Examples
 ///
@@ -74,7 +77,8 @@ pub trait Store: Send + Sync + 'static {
     /// - If [`Batch::last_record`] is not the stored one, the result is [`Error::StoreReset`].
     /// - A batch that [`Batch::is_repeat`] changes nothing, and gets the horizon that its replica's
     ///   last batch got.
-    /// - A claim adds to its cell as [`Counts::claim`](super::Counts::claim) says.
+    /// - Additions and claims change their cells as [`Counts::add`](super::Counts::add) and
+    ///   [`Counts::claim`](super::Counts::claim) say.
     /// - Each cell that changes takes the next version number of the experiment.
     /// - The horizon then rises to [`Batch::horizon`]. The store should forget the tickets of slots
     ///   up to it, and each replica whose batches had no slot after it.
@@ -89,7 +93,7 @@ pub trait Store: Send + Sync + 'static {
     }
 
     /// Returns the user's view. If they have none, or one that the offer
-    /// [`replaces`](Enrollment::replaces), the offer's is first kept and added to its cell.
+    /// [`replaces`](Enrollment::replaces), the offer's is first kept, and counted if it has a cell.
     ///
     /// If [`Enrollment::last_record`] is not the stored one, or the cell's slot is not after the
     /// horizon, the result is [`Error::StoreReset`].
@@ -109,6 +113,12 @@ pub trait Store: Send + Sync + 'static {
         Err(unsupported("user"))
     }
 
+    /// Removes the view that [`enroll`](Self::enroll) has kept for `user`, if any. It stays counted.
+    fn forget(&self, experiment: &str, cursor: Cursor, user: u128) -> Result<(), Error> {
+        let _ = (experiment, cursor, user);
+        Err(unsupported("forget"))
+    }
+
     /// The names of all experiments, in any order.
     fn list(&self) -> Result<Vec<String>, Error> {
         Err(unsupported("list"))
@@ -118,6 +128,55 @@ pub trait Store: Send + Sync + 'static {
     fn delete(&self, experiment: &str) -> Result<(), Error> {
         let _ = experiment;
         Err(unsupported("delete"))
+    }
+
+    /// Creates an empty log that starts at `first`, unless there is a log of this name.
+    fn create_log(&self, log: &str, first: &LogCheckpoint) -> Result<(), Error> {
+        let _ = (log, first);
+        Err(unsupported("create_log"))
+    }
+
+    /// Returns the entries after `from`, and what the log knows of `writer`.
+    ///
+    /// For the default position, or one that has been trimmed, it returns the checkpoint and no
+    /// entries. If there is no such log, the default position gives a page that is empty but for
+    /// the time.
+    fn read_log(&self, log: &str, from: Position, writer: u64) -> Result<LogPage, Error> {
+        let _ = (log, from, writer);
+        Err(unsupported("read_log"))
+    }
+
+    /// Adds `entry` to the end of the log, unless it [`is_repeat`](Entry::is_repeat). Returns the
+    /// number of entries up to and including its writer's last.
+    ///
+    /// `read` is how far the writer had read when it first sent the entry, and `acknowledged` is
+    /// what this method returned for its previous entry, or 0.
+    fn append_log(
+        &self,
+        log: &str,
+        read: Position,
+        acknowledged: u64,
+        entry: &Entry,
+    ) -> Result<u64, Error> {
+        let _ = (log, read, acknowledged, entry);
+        Err(unsupported("append_log"))
+    }
+
+    /// Keeps a checkpoint and frees what is older, unless the stored checkpoint is as recent.
+    fn trim_log(&self, log: &str, trim: &Trim) -> Result<(), Error> {
+        let _ = (log, trim);
+        Err(unsupported("trim_log"))
+    }
+
+    /// The names of all logs, in any order.
+    fn list_logs(&self) -> Result<Vec<String>, Error> {
+        Err(unsupported("list_logs"))
+    }
+
+    /// Removes all of a log, if it exists, and remembers that its id has been deleted.
+    fn delete_log(&self, log: &str) -> Result<(), Error> {
+        let _ = log;
+        Err(unsupported("delete_log"))
     }
 
     /// Text that is the same for stores that hang together, such as a server's address. Only a few
@@ -131,45 +190,49 @@ fn unsupported(method: &str) -> Error {
     Error::store(format!("it does not implement `Store::{method}`"))
 }
 
+/// Implements every method of [`Store`] by passing the call to the store that `$inner` gives.
 macro_rules! forward_store {
-    ($($pointer:ident),*) => {$(
-        impl<S: Store + ?Sized> Store for $pointer<S> {
-            fn read(&self, name: &str, cursor: Cursor) -> Result<Changes, Error> {
-                S::read(self, name, cursor)
-            }
+    ($this:ident => $inner:expr) => {
+        $crate::store::contract::forward_store! { $this => $inner;
+            read(name: &str, cursor: $crate::store::Cursor) -> $crate::store::Changes;
+            append(name: &str, cursor: $crate::store::Cursor, record: &$crate::store::Record) -> ();
+            apply(name: &str, cursor: $crate::store::Cursor, batch: &$crate::store::Batch) -> u64;
+            create(name: &str, id: u64, record: &$crate::store::Record) -> $crate::store::Changes;
+            enroll(name: &str, cursor: $crate::store::Cursor, offer: &$crate::store::Enrollment)
+                -> $crate::store::Record;
+            user(name: &str, cursor: $crate::store::Cursor, user: u128)
+                -> Option<$crate::store::Record>;
+            forget(name: &str, cursor: $crate::store::Cursor, user: u128) -> ();
+            list() -> Vec<String>;
+            delete(name: &str) -> ();
+            create_log(name: &str, first: &$crate::store::LogCheckpoint) -> ();
+            read_log(name: &str, from: $crate::store::Position, writer: u64)
+                -> $crate::store::LogPage;
+            append_log(name: &str, read: $crate::store::Position, acknowledged: u64,
+                entry: &$crate::store::Entry) -> u64;
+            trim_log(name: &str, trim: &$crate::store::Trim) -> ();
+            list_logs() -> Vec<String>;
+            delete_log(name: &str) -> ();
+        }
 
-            fn append(&self, name: &str, cursor: Cursor, record: &Record) -> Result<(), Error> {
-                S::append(self, name, cursor, record)
-            }
-
-            fn apply(&self, name: &str, cursor: Cursor, batch: &Batch) -> Result<u64, Error> {
-                S::apply(self, name, cursor, batch)
-            }
-
-            fn create(&self, name: &str, id: u64, record: &Record) -> Result<Changes, Error> {
-                S::create(self, name, id, record)
-            }
-
-            fn enroll(&self, name: &str, at: Cursor, offer: &Enrollment) -> Result<Record, Error> {
-                S::enroll(self, name, at, offer)
-            }
-
-            fn user(&self, name: &str, at: Cursor, user: u128) -> Result<Option<Record>, Error> {
-                S::user(self, name, at, user)
-            }
-
-            fn list(&self) -> Result<Vec<String>, Error> {
-                S::list(self)
-            }
-
-            fn delete(&self, name: &str) -> Result<(), Error> {
-                S::delete(self, name)
-            }
-
-            fn location(&self) -> String {
-                S::location(self)
-            }
+        fn location(&self) -> String {
+            let $this = self;
+            $inner.location()
+        }
+    };
+    ($this:ident => $inner:expr; $($method:ident($($name:ident: $type:ty),*) -> $reply:ty;)*) => {$(
+        fn $method(&self, $($name: $type),*) -> Result<$reply, $crate::Error> {
+            let $this = self;
+            $inner.$method($($name),*)
         }
     )*};
 }
-forward_store!(Box, Arc);
+pub(super) use forward_store;
+
+impl<S: Store + ?Sized> Store for Box<S> {
+    forward_store!(this => **this);
+}
+
+impl<S: Store + ?Sized> Store for Arc<S> {
+    forward_store!(this => **this);
+}

@@ -1,16 +1,17 @@
-//! The store for one process, and the plain statement of what every store does.
+//! The store for one process: the engine's rows in ordered maps.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
-use super::contract::Store;
-use super::counts::{Cell, Claimed, Counts};
-use super::messages::{Batch, Changes, Checkpoint, Cursor, Enrollment, PAGE, Record};
+use super::contract::{Store, forward_store};
+use super::engine::Engine;
+use super::engine::backend::{Backend, Decision, Found, Head, Key, Read, Request, Row, Write};
+use super::engine::tables::{Kind, Table};
+use super::time::unix_millis;
 use crate::Error;
 use crate::mutex::lock;
-use crate::store::time::unix_millis;
 
 /// A store in this process's memory, for tests and simulations. Clones share it.
 ///
@@ -29,17 +30,7 @@ use crate::store::time::unix_millis;
 /// # Ok::<(), multiarm::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct MemoryStore {
-    clock: Arc<dyn Fn() -> SystemTime + Send + Sync>,
-    contents: Arc<Mutex<Contents>>,
-}
-
-#[derive(Default)]
-struct Contents {
-    experiments: HashMap<String, Stored>,
-    /// The ids of the deleted experiments.
-    deleted: HashSet<u64>,
-}
+pub struct MemoryStore(Arc<Engine<Memory>>);
 
 impl MemoryStore {
     /// An empty store on the system's clock.
@@ -49,34 +40,10 @@ impl MemoryStore {
 
     /// An empty store on a clock of your own. A replica learns the time when it syncs.
     pub fn with_clock(clock: impl Fn() -> SystemTime + Send + Sync + 'static) -> Self {
-        Self {
-            clock: Arc::new(clock),
-            contents: Arc::default(),
-        }
-    }
-
-    /// Runs `step` on an experiment, with the store to itself.
-    fn with<T>(
-        &self,
-        experiment: &str,
-        cursor: Cursor,
-        step: impl FnOnce(&mut Stored) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        let mut contents = lock(&self.contents);
-        if contents.deleted.contains(&cursor.id) {
-            return Err(Error::Deleted);
-        }
-        if let Some(stored) = contents.experiments.get_mut(experiment) {
-            cursor.check(stored.head)?;
-            return step(stored);
-        }
-        let mut stored = Stored::default();
-        cursor.check(stored.head)?;
-        let result = step(&mut stored);
-        if stored.head.records > 0 {
-            contents.experiments.insert(experiment.to_owned(), stored);
-        }
-        result
+        Self(Arc::new(Engine(Memory {
+            clock: Box::new(clock),
+            contents: Mutex::default(),
+        })))
     }
 }
 
@@ -93,193 +60,148 @@ impl fmt::Debug for MemoryStore {
 }
 
 impl Store for MemoryStore {
-    fn read(&self, experiment: &str, cursor: Cursor) -> Result<Changes, Error> {
-        self.with(experiment, cursor, |stored| {
-            Ok(stored.read(cursor, unix_millis((self.clock)())))
-        })
+    forward_store!(this => this.0);
+}
+
+struct Memory {
+    clock: Box<dyn Fn() -> SystemTime + Send + Sync>,
+    contents: Mutex<Contents>,
+}
+
+#[derive(Default)]
+struct Contents {
+    /// By kind, and then by name.
+    owners: [HashMap<String, Owner>; Kind::ALL.len()],
+    deleted: HashSet<u64>,
+}
+
+#[derive(Default)]
+struct Owner {
+    head: Head,
+    tables: [Rows; Table::ALL.len()],
+}
+
+#[derive(Default)]
+struct Rows {
+    by_key: BTreeMap<Key, Row>,
+    /// Empty if the rank is the start of the key.
+    by_rank: BTreeSet<(u64, Key)>,
+}
+
+impl Backend for Memory {
+    fn read(&self, request: &Request<'_>) -> Result<Found, Error> {
+        Ok(self.find(&lock(&self.contents), request))
     }
 
-    fn append(&self, experiment: &str, cursor: Cursor, record: &Record) -> Result<(), Error> {
-        self.with(experiment, cursor, |stored| {
-            if stored.head.records == cursor.records {
-                stored.records.push(record.clone());
-                stored.head.id = cursor.id;
-                stored.head.records += 1;
-            }
-            Ok(())
-        })
-    }
-
-    fn apply(&self, experiment: &str, cursor: Cursor, batch: &Batch) -> Result<u64, Error> {
-        self.with(experiment, cursor, |stored| {
-            stored.check_record(cursor, &batch.last_record)?;
-            let last = stored.receipts.get(&batch.replica);
-            let is_repeat = batch.is_repeat(last.map(|last| last.sequence), stored.horizon)?;
-            match last {
-                Some(last) if is_repeat => Ok(last.horizon),
-                _ => Ok(stored.apply(batch)),
-            }
-        })
-    }
-
-    fn enroll(
+    fn write<T>(
         &self,
-        experiment: &str,
-        cursor: Cursor,
-        offer: &Enrollment,
-    ) -> Result<Record, Error> {
-        self.with(experiment, cursor, |stored| {
-            stored.check_record(cursor, &offer.last_record)?;
-            if offer.cell.slot <= stored.horizon {
-                return Err(Error::StoreReset);
+        request: &Request<'_>,
+        decide: impl Fn(Found) -> Decision<T>,
+    ) -> Result<T, Error> {
+        let contents = &mut *lock(&self.contents);
+        let (writes, reply) = decide(self.find(contents, request))?;
+        let owners = &mut contents.owners[request.kind as usize];
+        for write in writes {
+            match (write, owners.get_mut(request.name)) {
+                (Write::Create(head), _) => {
+                    owners.entry(request.name.to_owned()).or_default().head = head;
+                }
+                (Write::Discard(id), _) => {
+                    owners.remove(request.name);
+                    contents.deleted.insert(id);
+                }
+                (Write::Update(head), Some(owner)) => owner.head = head,
+                (Write::Put(table, rows), Some(owner)) => {
+                    let stored = &mut owner.tables[table as usize];
+                    rows.into_iter().for_each(|row| stored.put(table, row));
+                }
+                (Write::Remove(table, key), Some(owner)) => {
+                    owner.tables[table as usize].remove(table, key);
+                }
+                (Write::Prune(table, through), Some(owner)) => {
+                    owner.tables[table as usize].prune(table, through);
+                }
+                (_, None) => {}
             }
-            if (stored.users.get(&offer.user)).is_none_or(|view| offer.replaces(view)) {
-                stored.users.insert(offer.user, offer.view.clone());
-                stored.add_views(offer.cell, 1);
-            }
-            Ok(stored.users[&offer.user].clone())
-        })
-    }
-
-    fn user(&self, experiment: &str, cursor: Cursor, user: u128) -> Result<Option<Record>, Error> {
-        self.with(experiment, cursor, |stored| {
-            Ok(stored.users.get(&user).cloned())
-        })
-    }
-
-    fn list(&self) -> Result<Vec<String>, Error> {
-        Ok(lock(&self.contents).experiments.keys().cloned().collect())
-    }
-
-    fn delete(&self, experiment: &str) -> Result<(), Error> {
-        let mut contents = lock(&self.contents);
-        if let Some(stored) = contents.experiments.remove(experiment) {
-            contents.deleted.insert(stored.head.id);
         }
-        Ok(())
+        Ok(reply)
+    }
+
+    fn names(&self, kind: Kind) -> Result<Vec<String>, Error> {
+        let owners = &lock(&self.contents).owners[kind as usize];
+        Ok(owners.keys().cloned().collect())
+    }
+
+    fn sweep(&self) -> Result<bool, Error> {
+        Ok(false)
     }
 
     fn location(&self) -> String {
-        format!("{:p}", self.contents)
+        format!("{self:p}")
     }
 }
 
-/// One experiment.
-#[derive(Default)]
-struct Stored {
-    head: Cursor,
-    horizon: u64,
-    views: u64,
-    records: Vec<Record>,
-    checkpoint: Option<Checkpoint>,
-    /// Each cell's version and totals.
-    cells: HashMap<Cell, (u64, Counts)>,
-    /// The cells by version.
-    changed: BTreeMap<u64, Cell>,
-    /// By slot and ticket.
-    tickets: BTreeMap<u64, HashMap<u128, Claimed>>,
-    receipts: HashMap<u64, Receipt>,
-    users: HashMap<u128, Record>,
-}
-
-/// What became of a replica's last batch.
-#[derive(Default)]
-struct Receipt {
-    sequence: u64,
-    horizon: u64,
-    last_slot: u64,
-}
-
-impl Stored {
-    fn check_record(&self, cursor: Cursor, last: &Record) -> Result<(), Error> {
-        let stored = self.records[..cursor.records as usize].last();
-        if stored == Some(last) {
-            Ok(())
-        } else {
-            Err(Error::StoreReset)
+impl Memory {
+    fn find(&self, contents: &Contents, request: &Request<'_>) -> Found {
+        let owner = contents.owners[request.kind as usize].get(request.name);
+        let rows = |read| owner.map_or_else(Vec::new, |owner| owner.read(read));
+        Found {
+            now: unix_millis((self.clock)()),
+            head: owner.map(|owner| owner.head),
+            is_deleted: contents.deleted.contains(&request.id),
+            rows: request.reads.iter().map(rows).collect(),
         }
     }
+}
 
-    fn read(&self, cursor: Cursor, now: u64) -> Changes {
-        let checkpoint = self
-            .checkpoint
-            .as_ref()
-            .filter(|_| cursor == Cursor::default());
-        let cursor = checkpoint.map_or(cursor, |checkpoint| checkpoint.cursor);
-        let records = self.records.iter().skip(cursor.records as usize).take(PAGE);
-        let cells = self.changed.range(cursor.version + 1..).take(PAGE);
-        let cells = cells.map(|(&version, cell)| (version, *cell, self.cells[cell].1));
-        Changes {
-            now,
-            checkpoint: checkpoint.cloned(),
-            horizon: self.horizon,
-            views: Some(self.views),
-            ..Changes::page(
-                cursor,
-                self.head.id,
-                records.cloned().collect(),
-                cells.collect(),
-            )
-        }
-    }
-
-    /// Adds a batch that is no repeat.
-    fn apply(&mut self, batch: &Batch) -> u64 {
-        let horizon = self.horizon;
-        let receipt = self.receipts.entry(batch.replica).or_default();
-        *receipt = Receipt {
-            sequence: batch.sequence,
-            horizon,
-            last_slot: receipt.last_slot.max(batch.last_slot()),
-        };
-
-        for &(cell, views) in batch.views.iter().filter(|(cell, _)| cell.slot > horizon) {
-            self.add_views(cell, views);
-        }
-        for claim in batch
-            .claims
-            .iter()
-            .filter(|claim| claim.cell.slot > horizon)
-        {
-            let mut counts = self.counts(claim.cell);
-            let tickets = self.tickets.entry(claim.cell.slot).or_default();
-            let before = tickets.get(&claim.ticket).copied();
-            if let Some(after) = counts.claim(before, claim.claimed, batch.cap) {
-                tickets.insert(claim.ticket, after);
-                self.set(claim.cell, counts);
+impl Owner {
+    fn read(&self, read: &Read) -> Vec<Row> {
+        match *read {
+            Read::Get(table, ref keys) => {
+                let rows = &self.tables[table as usize].by_key;
+                keys.iter()
+                    .filter_map(|key| rows.get(key))
+                    .cloned()
+                    .collect()
+            }
+            Read::Scan { table, from, limit } => {
+                let rows = self.tables[table as usize].scan(table, from);
+                rows.take(limit).cloned().collect()
             }
         }
-        if batch.checkpoint.is_some() {
-            self.checkpoint.clone_from(&batch.checkpoint);
+    }
+}
+
+impl Rows {
+    fn scan(&self, table: Table, from: u64) -> Box<dyn Iterator<Item = &Row> + '_> {
+        if table.layout().is_ranked_by_number {
+            let ranked = self.by_rank.range((from, Key::default())..);
+            Box::new(ranked.map(|(_, key)| &self.by_key[key]))
+        } else {
+            Box::new(self.by_key.range(Key::of(from)..).map(|(_, row)| row))
         }
-        if batch.horizon > horizon {
-            self.horizon = batch.horizon;
-            self.tickets = self.tickets.split_off(&(batch.horizon + 1));
-            self.receipts
-                .retain(|_, receipt| receipt.last_slot > batch.horizon);
-        }
-        horizon
     }
 
-    fn counts(&self, cell: Cell) -> Counts {
-        self.cells
-            .get(&cell)
-            .map_or_else(Counts::default, |&(_, counts)| counts)
-    }
-
-    fn add_views(&mut self, cell: Cell, views: u64) {
-        let mut counts = self.counts(cell);
-        counts.views += views;
-        self.views += views;
-        self.set(cell, counts);
-    }
-
-    /// Gives `cell` new totals and the next version.
-    fn set(&mut self, cell: Cell, counts: Counts) {
-        self.head.version += 1;
-        if let Some((version, _)) = self.cells.insert(cell, (self.head.version, counts)) {
-            self.changed.remove(&version);
+    fn put(&mut self, table: Table, row: Row) {
+        if table.layout().is_ranked_by_number {
+            self.remove(table, row.key);
+            self.by_rank.insert((row.rank(table), row.key));
         }
-        self.changed.insert(self.head.version, cell);
+        self.by_key.insert(row.key, row);
+    }
+
+    fn remove(&mut self, table: Table, key: Key) {
+        if let Some(row) = self.by_key.remove(&key) {
+            self.by_rank.remove(&(row.rank(table), key));
+        }
+    }
+
+    fn prune(&mut self, table: Table, through: u64) {
+        let old = self
+            .scan(table, 0)
+            .take_while(|row| row.rank(table) <= through);
+        for key in old.map(|row| row.key).collect::<Vec<_>>() {
+            self.remove(table, key);
+        }
     }
 }

@@ -1,10 +1,10 @@
-//! What passes between a replica and a store.
+//! What passes between a replica of an experiment and a store.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::counts::{Cell, Claimed, Counts};
+use super::counts::{Cell, Claim, Counts};
 use crate::Error;
 
 /// The most records, and the most cells, that the built-in stores return from one read.
@@ -60,18 +60,6 @@ pub struct Checkpoint {
     pub state: Record,
 }
 
-/// A claim that a view converted. Several replicas may send one for the same view.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Claim {
-    /// Where the view was counted.
-    pub cell: Cell,
-    /// Identifies the view, and always comes with the same cell. Tickets sort by time, so that a
-    /// batch's are close together in an index.
-    pub ticket: u128,
-    /// What was sent for it.
-    pub claimed: Claimed,
-}
-
 /// Events from one replica, to be applied together and at most once.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Batch {
@@ -84,8 +72,8 @@ pub struct Batch {
     /// The last of the cursor's records. A store that lost some, and has since been given as many
     /// others, passes [`Cursor::check`] but has a different record there.
     pub last_record: Record,
-    /// Views to add.
-    pub views: Vec<(Cell, u64)>,
+    /// Counts to add as they are, such as views.
+    pub additions: Vec<(Cell, Counts)>,
     /// Conversions to add, unless they are repeats.
     pub claims: Vec<Claim>,
     /// The experiment's cap on a view's value, for [`Counts::claim`], or 0 if it has no values.
@@ -114,9 +102,9 @@ impl Batch {
 
     /// The latest slot of any event in the batch, or 0 if there is none.
     pub fn last_slot(&self) -> u64 {
-        let views = self.views.iter().map(|(cell, _)| cell.slot);
+        let additions = self.additions.iter().map(|(cell, _)| cell.slot);
         let claims = self.claims.iter().map(|claim| claim.cell.slot);
-        views.chain(claims).max().unwrap_or(0)
+        additions.chain(claims).max().unwrap_or(0)
     }
 }
 
@@ -127,8 +115,8 @@ pub struct Enrollment {
     pub user: u128,
     /// As in [`Batch::last_record`].
     pub last_record: Record,
-    /// Where to count the view.
-    pub cell: Cell,
+    /// Where to count the view, or `None` if it has been counted already.
+    pub cell: Option<Cell>,
     /// What to keep for the user. Its first two bytes are the arm's id, little-endian.
     pub view: Record,
     /// The ids of the retired arms. A user who has one of those is enrolled anew.

@@ -122,7 +122,7 @@ fn recent_views_count_even_if_the_others_have_dropped_their_period() {
     let batch = Batch {
         sequence: 1,
         last_record: all.records.last().unwrap().clone(),
-        views: vec![(cell, 7)],
+        additions: vec![(cell, multiarm::store::Counts::of_views(7))],
         ..Batch::default()
     };
     world.store.apply("test", all.next, &batch).unwrap();

@@ -74,7 +74,7 @@ fn different_settings_are_all_named() {
         .control("a");
     assert_eq!(
         changed.open(world.store.clone()).unwrap_err().to_string(),
-        "the stored experiment differs: period is 600s, not 86400s; half_life is None, not Some(86400s); \
+        "what is stored under this name differs: period is 600s, not 86400s; half_life is None, not Some(86400s); \
          prior is (1.0, 1.0), not (2.0, 50.0); cap is None, not Some(9.5); \
          control is None, not Some(\"a\"); it has no arm \"typo\", which `add_arm` would add"
     );

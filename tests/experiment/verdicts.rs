@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use multiarm::experiment::store::{Batch, Cell, Changes, Claim, Claimed, Cursor, Record};
+use multiarm::experiment::store::{Batch, Cell, Changes, Claim, Claimed, Counts, Cursor, Record};
 use multiarm::experiment::{Experiment, Store, Verdict, Waiting};
 use multiarm::rand::{RngExt, SeedableRng};
 
@@ -38,9 +38,10 @@ fn store_period(world: &World, share: f64, counts: [(u64, u64); 2]) {
         let claim = |number| Claim {
             cell,
             ticket: u128::from(now + 2 * number + u64::from(arm)),
+            item: 0,
             claimed: Claimed::new(0, false),
         };
-        batch.views.push((cell, views));
+        batch.additions.push((cell, Counts::of_views(views)));
         batch.claims.extend((0..conversions).map(claim));
     }
     let records = cursor.records + 1;

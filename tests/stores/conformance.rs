@@ -104,12 +104,13 @@ fn random_batches_add_up_as_a_plain_model_says(backend: &Backend) {
         };
         for _ in 0..rng.random_range(0..100) {
             let (cell, views) = (cell_of(rng.random()), rng.random_range(1..50));
-            batch.views.push((cell, views));
+            batch.additions.push((cell, Counts::of_views(views)));
             model.entry(cell).or_default().views += views;
             let (ticket, late) = (rng.random_range(0..1_000), rng.random());
             batch.claims.push(Claim {
                 cell: cell_of(ticket),
                 ticket: ticket.into(),
+                item: 0,
                 claimed: Claimed::new(0, late),
             });
             *always_late.entry(ticket).or_insert(true) &= late;
@@ -142,13 +143,14 @@ fn values_add_up_as_a_plain_model_says(backend: &Backend) {
         };
         for _ in 0..50 {
             let ticket = rng.random_range(0..500);
-            let most = [1, CAP, 3 * CAP, 1 << 53][rng.random_range(0..4)];
+            let most = [1, CAP, 3 * CAP, 1 << 52][rng.random_range(0..4)];
             let (total, late) = (rng.random_range(0..most), rng.random_bool(0.3));
             sent.entry(ticket).or_default().push((total, late));
             batch.claims.push(Claim {
                 cell: raw.cell(0),
                 ticket: ticket.into(),
-                claimed: Claimed::new(total, late),
+                item: 0,
+                claimed: Claimed::new(total as i64, late),
             });
         }
         for _ in 0..rng.random_range(1..3) {
@@ -181,7 +183,7 @@ fn totals_stop_at_the_most_that_a_store_can_hold(backend: &Backend) {
         ..batch(1, 1, raw.cell(0), 2_000, 0..2_000)
     };
     for claim in &mut batch.claims {
-        claim.claimed = Claimed::new((1 << 53) - 1, false);
+        claim.claimed = Claimed::new(9_000_000_000_000_000, false);
     }
     raw.apply(&batch);
     let counts = raw.cells()[&raw.cell(0)];
@@ -271,9 +273,11 @@ fn a_batch_for_a_replaced_record_is_refused(backend: &Backend) {
 
 fn reads_are_paged_and_hold_only_what_changed(backend: &Backend) {
     let raw = Raw::new(backend);
-    let views = (0..12_000).map(|arm| (raw.cell(arm), 1)).collect();
+    let additions = (0..12_000)
+        .map(|arm| (raw.cell(arm), counts(1, 0)))
+        .collect();
     raw.apply(&Batch {
-        views,
+        additions,
         ..batch(1, 1, raw.cell(0), 0, 0..10_000)
     });
 

@@ -188,7 +188,7 @@ mod redis {
             connect(&server.url()),
             "AQIAAAACADnCIMuiAQAArRv9eMMg7QwAAAAAAADgP2OspgKZlD12G3D_i875R8cr",
         );
-        assert_eq!(format(), 2);
+        assert_eq!(format(), 3);
     }
 
     #[test]

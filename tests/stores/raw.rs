@@ -71,6 +71,7 @@ pub fn batch(
         .map(|ticket| Claim {
             cell,
             ticket: u128::from(cell.slot) << 64 | u128::from(ticket),
+            item: 0,
             claimed: Claimed::new(0, false),
         })
         .collect();
@@ -78,7 +79,7 @@ pub fn batch(
         replica,
         sequence,
         last_record: Record(vec![0]),
-        views: vec![(cell, views)],
+        additions: vec![(cell, Counts::of_views(views))],
         claims,
         ..Batch::default()
     }

@@ -191,6 +191,7 @@ fn a_server_that_is_full_of_expired_tickets_makes_room() {
             .map(|ticket| Claim {
                 cell,
                 ticket,
+                item: 0,
                 claimed: Claimed::new(0, false),
             })
             .collect();

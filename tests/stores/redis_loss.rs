@@ -121,7 +121,7 @@ fn newer_and_foreign_keys_are_refused_and_left_untouched() {
     let running = started(&server.url());
     running.assign();
     for (command, message) in [
-        ("HSET multiarm:{test}:head format 3", "it has format 3"),
+        ("HSET multiarm:{test}:head format 4", "it has format 4"),
         ("SET multiarm:{test}:head theirs", "not multiarm's"),
         ("HSET multiarm:{test}:head name theirs", "not multiarm's"),
         ("SET multiarm:{test}:tickets theirs", "not multiarm's"),

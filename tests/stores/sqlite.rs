@@ -50,9 +50,9 @@ fn a_foreign_or_newer_file_is_refused_and_left_untouched() {
         (
             |path| {
                 open(SqliteStore::open(path).unwrap());
-                run(path, "PRAGMA user_version = 3");
+                run(path, "PRAGMA user_version = 4");
             },
-            "it has format 3",
+            "it has format 4",
         ),
     ];
     for (make, message) in makers {
@@ -90,10 +90,10 @@ fn a_foreign_files_log_is_not_folded_into_it() {
 fn a_file_upgraded_under_a_running_replica_is_not_written_to() {
     let backend = Backend::sqlite();
     let experiment = open(backend.store.clone());
-    run(&backend.address, "PRAGMA user_version = 3");
+    run(&backend.address, "PRAGMA user_version = 4");
     traffic(&experiment, 10);
     assert!(matches!(experiment.sync(), Err(Error::StoreFormat { .. })));
-    run(&backend.address, "PRAGMA user_version = 2");
+    run(&backend.address, "PRAGMA user_version = 3");
     assert_eq!(totals(&open(backend.store.clone())), (0, 0));
 }
 
@@ -218,20 +218,6 @@ fn a_file_that_is_replaced_beside_its_old_log_is_not_opened() {
     fs::rename(&other.address, &backend.address).unwrap();
     assert!(experiment.sync().unwrap_err().to_string().contains("-wal"));
     assert!(fs::read(&backend.address).unwrap() == contents);
-}
-
-#[test]
-fn deleting_an_experiments_row_deletes_all_of_it() {
-    let backend = Backend::sqlite();
-    let old = open(backend.store.clone());
-    traffic(&old, 10);
-    old.sync().unwrap();
-    run(
-        &backend.address,
-        "PRAGMA foreign_keys = OFF; DELETE FROM experiments WHERE name = 'test'",
-    );
-    assert_eq!(old.sync(), Err(Error::Deleted));
-    assert_eq!(totals(&open(backend.store.clone())), (0, 0));
 }
 
 #[cfg(unix)]

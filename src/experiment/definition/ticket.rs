@@ -14,22 +14,16 @@
 //! | 16 | SipHash-2-4-128 of the above, keyed with the experiment's secret |
 
 use std::fmt;
-use std::hash::Hasher;
 use std::str::FromStr;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use rand::RngExt;
-use rand::distr::{Distribution, StandardUniform};
-use rand::rand_core::UnwrapErr;
-use rand::rngs::SysRng;
 use serde::{Deserialize, Serialize};
-use siphasher::sip128::{Hasher128, SipHasher24};
-use subtle::ConstantTimeEq;
 
 use super::settings::MAX_NAME_BYTES;
 use crate::Error;
 use crate::store::Record;
+use crate::store::replica::Key;
 
 const FORMAT: u8 = 1;
 const VIEW_BYTES: usize = 31;
@@ -81,31 +75,19 @@ impl View {
     }
 }
 
-/// A value straight from the system's generator. A thread's own generator would give the same
-/// values in each child of a fork.
-pub(crate) fn system_random<T>() -> T
-where
-    StandardUniform: Distribution<T>,
-{
-    UnwrapErr(SysRng).random()
-}
-
 /// The key that signs an experiment's tickets.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Secret([u8; 16]);
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Secret(Key);
 
 impl Secret {
     pub fn random() -> Self {
-        Self(system_random())
+        Self(Key::random())
     }
 
     /// What a store keeps in place of a user's id. The leading 0 is no ticket's format byte, so
     /// the hash of an id is never a ticket's signature.
     pub fn hash_user(&self, id: &str) -> u128 {
-        let mut hasher = SipHasher24::new_with_key(&self.0);
-        hasher.write(&[0]);
-        hasher.write(id.as_bytes());
-        hasher.finish128().as_u128()
+        self.0.sign(&[&[0], id.as_bytes()])
     }
 
     /// The ticket whose [`Ticket::to_record`] is `record`.
@@ -123,34 +105,18 @@ impl Secret {
         Ticket {
             view,
             name: name.into(),
-            mac: self.mac(view, name),
+            mac: self.0.sign(&[&view.to_bytes(), name.as_bytes()]),
         }
     }
 
     /// Returns the view and the name that `ticket` carries, if this secret signed it.
     pub fn verify<'a>(&self, ticket: &'a Ticket) -> Result<(View, &'a str), Error> {
-        if self
-            .mac(ticket.view, &ticket.name)
-            .ct_eq(&ticket.mac)
-            .into()
-        {
+        let signed = [&ticket.view.to_bytes(), ticket.name.as_bytes()];
+        if self.0.has_signed(&signed, ticket.mac) {
             Ok((ticket.view, &ticket.name))
         } else {
             Err(invalid("it was altered, or is from another experiment"))
         }
-    }
-
-    fn mac(&self, view: View, name: &str) -> u128 {
-        let mut hasher = SipHasher24::new_with_key(&self.0);
-        hasher.write(&view.to_bytes());
-        hasher.write(name.as_bytes());
-        hasher.finish128().as_u128()
-    }
-}
-
-impl fmt::Debug for Secret {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Secret(..)")
     }
 }
 

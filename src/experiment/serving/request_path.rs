@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use arc_swap::{ArcSwap, ArcSwapOption};
+use arc_swap::ArcSwap;
 use rand::Rng;
 use thread_local::ThreadLocal;
 
@@ -14,10 +14,11 @@ use super::routing::{Routing, UNCOUNTED};
 use super::shard::{PendingViews, Shard};
 use crate::Error;
 use crate::experiment::definition::settings::stored_value;
-use crate::experiment::definition::ticket::{Ticket, system_random};
+use crate::experiment::definition::ticket::Ticket;
 use crate::mutex::lock;
 use crate::rng::{Generator, generator};
 use crate::store::Claimed;
+use crate::store::replica::{Standing, system_random};
 
 /// The events that a sync takes.
 #[derive(Default)]
@@ -31,11 +32,8 @@ pub(crate) struct Events {
 pub(crate) struct RequestPath {
     pub routing: ArcSwap<Routing>,
     pub conversions: Mutex<ConversionBuffer>,
-    /// Why nothing can be stored, for as long as that is so. An outage is no such reason.
-    pub refusal: ArcSwapOption<Error>,
+    pub standing: Standing,
     unusable_tickets: AtomicU64,
-    /// The process that opened the experiment.
-    process: u32,
     seeds: Mutex<Generator>,
     shards: ThreadLocal<Mutex<Shard>>,
 }
@@ -45,29 +43,11 @@ impl RequestPath {
         Self {
             routing: ArcSwap::from_pointee(routing),
             conversions: Mutex::default(),
-            refusal: ArcSwapOption::empty(),
+            standing: Standing::new(),
             unusable_tickets: AtomicU64::new(0),
-            process: std::process::id(),
             seeds: Mutex::new(generator(Some(seed.unwrap_or_else(system_random)))),
             shards: ThreadLocal::new(),
         }
-    }
-
-    /// A child of a fork has a copy of its parent's unsynced events and batch numbers, and none of
-    /// its threads, so it can store nothing exactly once. Call this before taking any lock, which
-    /// one of those threads may have held.
-    pub fn check_process(&self) -> Result<(), Error> {
-        if std::process::id() == self.process {
-            Ok(())
-        } else {
-            Err(Error::Forked)
-        }
-    }
-
-    /// Fails if an event that was accepted now could not be stored.
-    pub fn check_storable(&self) -> Result<(), Error> {
-        self.check_process()?;
-        self.refusal.load().as_deref().cloned().map_or(Ok(()), Err)
     }
 
     pub fn publish(&self, routing: Routing) {
@@ -121,7 +101,7 @@ impl RequestPath {
             return Err(Error::MixedConversions { has_values });
         }
         let total = total.map_or(Ok(0), stored_value)?;
-        self.check_storable()?;
+        self.standing.check_storable()?;
         let (view, name) = (routing.verify(ticket)).inspect_err(|_| self.note_unusable_ticket())?;
         if view.period == UNCOUNTED {
             return Ok(Conversion::Late);
@@ -133,7 +113,7 @@ impl RequestPath {
             experiment: routing.cursor.id,
             view,
             name_in_ticket: name.into(),
-            claimed: Claimed::new(total, late),
+            claimed: Claimed::new(total.cast_signed(), late),
             too_old: age > routing.calendar.retention(),
         };
         lock(&self.conversions).add(claim)?;

@@ -11,9 +11,10 @@ use rand::{Rng, RngExt};
 use super::assignment::{Assignment, Label};
 use super::routing::{Routing, UNCOUNTED};
 use crate::experiment::definition::settings::MAX_ACTIVE_ARMS;
-use crate::experiment::definition::ticket::{View, system_random};
+use crate::experiment::definition::ticket::View;
 use crate::rng::{Generator, generator};
 use crate::store::Cell;
+use crate::store::replica::system_random;
 
 /// The most cells whose views a thread holds for the store: months of them, by default.
 const MAX_UNSYNCED_CELLS: usize = 100_000;

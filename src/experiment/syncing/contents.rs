@@ -113,11 +113,12 @@ impl Contents {
         }
         for &(cell, new) in &changes.cells {
             let old = self.cells.entry(cell).or_default();
-            if new.views < old.views || new.conversions < old.conversions {
+            if new.views < old.views {
                 return Err(Error::StoreReset);
             }
             self.totals.0 += new.views - old.views;
-            self.totals.1 += new.conversions - old.conversions;
+            // A refund can take a conversion back.
+            self.totals.1 = (self.totals.1 + new.conversions).saturating_sub(old.conversions);
             *old = new;
         }
         self.cursor = changes.next;

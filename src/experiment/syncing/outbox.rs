@@ -1,12 +1,15 @@
 //! A replica's events on their way to the store, as numbered batches.
 
+use std::mem;
+
 use super::state::State;
 use crate::experiment::definition::journal::Journal;
-use crate::experiment::definition::ticket::{View, system_random};
+use crate::experiment::definition::ticket::View;
 use crate::experiment::serving::conversions::PendingClaim;
 use crate::experiment::serving::request_path::Events;
 use crate::experiment::serving::shard::PendingViews;
-use crate::store::{Batch, Cell, Claim, Claimed};
+use crate::store::replica::system_random;
+use crate::store::{Batch, Cell, Claim, Claimed, Counts};
 
 /// A batch has at most this many cells of views and this many claims, so that it is quick to apply.
 const BATCH_SIZE: usize = 10_000;
@@ -20,7 +23,16 @@ pub(super) struct Outbox {
     views: Vec<PendingViews>,
     claims: Vec<PendingClaim>,
     /// Once made, a batch keeps its events: the store may have applied it without our knowing.
-    pub batch: Option<Batch>,
+    delivery: Delivery,
+}
+
+#[derive(Default)]
+enum Delivery {
+    #[default]
+    Idle,
+    Sealed(Batch),
+    /// Sent at least once, and not acknowledged.
+    Sent(Batch),
 }
 
 impl Outbox {
@@ -31,7 +43,7 @@ impl Outbox {
             acknowledged_slot: 0,
             views: Vec::new(),
             claims: Vec::new(),
-            batch: None,
+            delivery: Delivery::Idle,
         }
     }
 
@@ -41,7 +53,7 @@ impl Outbox {
     /// latest writes, and that batch came after everything that this replica has read or had
     /// acknowledged. So a store that lacks any of those lacks the batch too.
     pub fn restart(&mut self) {
-        (self.replica, self.batch) = (system_random(), None);
+        (self.replica, self.delivery) = (system_random(), Delivery::Idle);
         (self.sequence, self.acknowledged_slot) = (0, 0);
     }
 
@@ -53,6 +65,27 @@ impl Outbox {
 
     pub fn is_empty(&self) -> bool {
         self.views.is_empty() && self.claims.is_empty()
+    }
+
+    pub fn has_batch(&self) -> bool {
+        !matches!(self.delivery, Delivery::Idle)
+    }
+
+    /// The batch to send now, if one waits.
+    pub fn send(&mut self, state: &State) -> Option<&Batch> {
+        self.delivery = match mem::take(&mut self.delivery) {
+            Delivery::Idle => Delivery::Idle,
+            Delivery::Sealed(batch) => Delivery::Sent(batch),
+            // A store that is full makes room only when the horizon moves.
+            Delivery::Sent(batch) => Delivery::Sent(Batch {
+                horizon: batch.horizon.max(state.horizon_due().unwrap_or(0)),
+                ..batch
+            }),
+        };
+        match &self.delivery {
+            Delivery::Sent(batch) => Some(batch),
+            _ => None,
+        }
     }
 
     pub fn claims(&self) -> usize {
@@ -103,20 +136,20 @@ impl Outbox {
         // The horizon moves with the last batch, so that it shuts out none of the others.
         let is_last = views.len() == self.views.len() && claims.len() == self.claims.len();
         let horizon = state.horizon_due().filter(|_| is_last);
-        let checkpoint = std::mem::take(&mut state.checkpoint_due).then(|| state.checkpoint());
+        let checkpoint = mem::take(&mut state.checkpoint_due).then(|| state.checkpoint());
         if self.is_empty() && horizon.is_none() && checkpoint.is_none() {
             return;
         }
         let journal = state.journal();
         self.sequence += 1;
-        self.batch = Some(Batch {
+        self.delivery = Delivery::Sealed(Batch {
             replica: self.replica,
             sequence: self.sequence,
             acknowledged_slot: self.acknowledged_slot,
             last_record: state.contents.last_record.clone(),
-            views: views
+            additions: views
                 .iter()
-                .map(|views| (views.cell, views.count))
+                .map(|views| (views.cell, Counts::of_views(views.count)))
                 .collect(),
             claims: claims
                 .iter()
@@ -132,14 +165,23 @@ impl Outbox {
     /// Removes the batch, which the store has applied with this `horizon`. Returns how many of its
     /// views and conversions were too old.
     pub fn acknowledge(&mut self, horizon: u64) -> (u64, u64) {
-        let batch = self.batch.take().unwrap_or_default();
+        let Delivery::Sent(batch) = mem::take(&mut self.delivery) else {
+            return (0, 0);
+        };
         self.acknowledged_slot = self.acknowledged_slot.max(batch.last_slot());
-        let Batch { views, claims, .. } = batch;
+        let Batch {
+            additions: views,
+            claims,
+            ..
+        } = batch;
         self.views.truncate(self.views.len() - views.len());
         self.claims.truncate(self.claims.len() - claims.len());
         let views = views.iter().filter(|(cell, _)| cell.slot <= horizon);
         let claims = claims.iter().filter(|claim| claim.cell.slot <= horizon);
-        (views.map(|(_, views)| views).sum(), claims.count() as u64)
+        (
+            views.map(|(_, counts)| counts.views).sum(),
+            claims.count() as u64,
+        )
     }
 }
 
@@ -151,6 +193,7 @@ fn claim(PendingClaim { view, claimed, .. }: &PendingClaim, journal: &Journal) -
             arm: view.arm,
         },
         ticket: view.key(),
+        item: 0,
         claimed: *claimed,
     }
 }

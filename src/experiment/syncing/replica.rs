@@ -5,25 +5,35 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::contents::{Contents, read_rest, read_whole};
-use super::health::{Health, Monitor};
 use super::outbox::Outbox;
-use super::recovery;
 use super::state::State;
+use super::{recovery, schedule};
 use crate::Error;
 use crate::experiment::definition::records::ArmChange;
+use crate::experiment::serving::conversions::MAX_UNSYNCED_CONVERSIONS;
 use crate::experiment::serving::request_path::RequestPath;
 use crate::mutex::lock;
+use crate::store::replica::{Health, Monitor, Syncing};
 use crate::store::{Record, Store};
 
 /// The sending side. Its lock is held for a whole sync, so that batches go out in order.
 struct Sender {
     outbox: Outbox,
-    /// Whether the last attempt to send a batch failed.
-    is_retry: bool,
-    /// Set from when the store is found to have lost data until the replica has rejoined.
-    must_rejoin: bool,
+    phase: Phase,
     /// The changes of arms that the store lost, and that have yet to be made again.
     lost_changes: VecDeque<ArmChange>,
+}
+
+/// How a replica's copy stands to the store.
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    /// The store has all that the replica has read.
+    Joined,
+    /// The store has lost data, and the replica must read it afresh.
+    Rejoining,
+    /// The replica has rejoined, and is making the lost changes again. Until then, requests keep
+    /// the old arms.
+    Restoring,
 }
 
 pub(crate) struct Replica {
@@ -33,7 +43,7 @@ pub(crate) struct Replica {
     pub state: Mutex<State>,
     pub store: Box<dyn Store>,
     sender: Mutex<Sender>,
-    monitor: Mutex<Monitor>,
+    monitor: Monitor,
     /// When a read last brought anything new.
     last_news: Mutex<Instant>,
 }
@@ -41,17 +51,16 @@ pub(crate) struct Replica {
 impl Replica {
     pub fn new(name: String, store: Box<dyn Store>, state: State, seed: Option<u64>) -> Self {
         Self {
+            monitor: Monitor::new(format!("experiment {name:?}")),
             name,
             requests: RequestPath::new(state.routing(Arc::default()), seed),
             state: Mutex::new(state),
             store,
             sender: Mutex::new(Sender {
                 outbox: Outbox::new(),
-                is_retry: false,
-                must_rejoin: false,
+                phase: Phase::Joined,
                 lost_changes: VecDeque::new(),
             }),
-            monitor: Mutex::default(),
             last_news: Mutex::new(Instant::now()),
         }
     }
@@ -61,29 +70,9 @@ impl Replica {
         self.with_store(|sender| self.maintain(sender))
     }
 
-    /// Syncs. The outcome also goes to the log and the health.
-    pub fn sync(&self) -> Result<(), Error> {
-        self.monitored(|sender| {
-            self.flush(sender)?;
-            self.read(sender)?;
-            self.maintain(sender)
-        })
-    }
-
-    /// The last sync. It reads only if it has nothing to write, to check that the store still has
-    /// what it acknowledged.
-    pub fn last_sync(&self) -> Result<(), Error> {
-        self.monitored(|sender| {
-            if !self.flush(sender)? {
-                self.read(sender)?;
-            }
-            self.restore_arms(sender)
-        })
-    }
-
     /// Fails if any events have expired or been lost since a caller was last told.
     pub fn tell_caller(&self) -> Result<(), Error> {
-        lock(&self.monitor).tell_caller()
+        self.monitor.tell_caller()
     }
 
     /// Syncs, and then makes the change that `change` gives for the state at that time, if any.
@@ -108,48 +97,45 @@ impl Replica {
     }
 
     fn monitored(&self, work: impl Fn(&mut Sender) -> Result<(), Error>) -> Result<(), Error> {
-        self.requests.check_process()?;
+        self.requests.standing.check_process()?;
         let result = self.with_store(work);
-        self.note_sync(&result);
+        self.monitor.note_sync(&result);
         result
     }
 
-    pub fn note_sync(&self, result: &Result<(), Error>) {
-        lock(&self.monitor).note_sync(&self.name, result);
+    pub fn note_partial_history(&self, error: Error) {
+        self.monitor.post(error);
     }
 
-    pub fn note_partial_history(&self, error: Error) {
-        lock(&self.monitor).post(&self.name, error);
+    fn note_expired(&self, (views, conversions): (u64, u64)) {
+        (self.monitor).note_loss(Error::EventsExpired { views, conversions });
+    }
+
+    fn note_lost(&self, (views, conversions): (u64, u64)) {
+        (self.monitor).note_loss(Error::EventsLost { views, conversions });
     }
 
     /// Runs `work`. If it finds that the store has lost data, the replica rejoins and runs it again.
     fn with_store(&self, work: impl Fn(&mut Sender) -> Result<(), Error>) -> Result<(), Error> {
-        if let Err(error @ (Error::Forked | Error::Deleted)) = self.requests.check_storable() {
-            return Err(error);
-        }
+        self.requests.standing.check_alive()?;
         let sender = &mut *lock(&self.sender);
         let mut attempt = || {
             let result = self.rejoin(sender).and_then(|()| work(sender));
-            sender.must_rejoin |= result == Err(Error::StoreReset);
+            if result == Err(Error::StoreReset) {
+                sender.phase = Phase::Rejoining;
+            }
             result
         };
         let result = match attempt() {
             Err(Error::StoreReset) => attempt(),
             result => result,
         };
-        match &result {
-            Ok(()) => self.requests.refusal.store(None),
-            // After these nothing can be stored. Other errors leave the refusal as it was.
-            Err(
-                error @ (Error::Deleted | Error::StoreFormat { .. } | Error::SettingsDiffer { .. }),
-            ) => self.requests.refusal.store(Some(Arc::new(error.clone()))),
-            Err(_) => {}
-        }
+        self.requests.standing.note(&result);
         result
     }
 
     fn rejoin(&self, sender: &mut Sender) -> Result<(), Error> {
-        if !sender.must_rejoin {
+        if sender.phase != Phase::Rejoining {
             return Ok(());
         }
         let (id, definition) = {
@@ -165,18 +151,22 @@ impl Replica {
         *state = new;
         drop(state);
         sender.outbox.restart();
-        (sender.must_rejoin, sender.lost_changes) = (false, lost_changes);
-        lock(&self.monitor).note_lost(&self.name, losses);
+        sender.phase = match lost_changes.is_empty() {
+            true => Phase::Joined,
+            false => Phase::Restoring,
+        };
+        sender.lost_changes = lost_changes;
+        self.note_lost(losses);
         Ok(())
     }
 
     /// Stores every event so far, and returns whether that took a write.
     fn flush(&self, sender: &mut Sender) -> Result<bool, Error> {
         // While the store is down, new events stay in the request path, which bounds them.
-        let has_backlog = !sender.outbox.is_empty() || sender.outbox.batch.is_some();
+        let has_backlog = !sender.outbox.is_empty() || sender.outbox.has_batch();
         let wrote = has_backlog && self.deliver(sender)?;
         let events = self.requests.take_events();
-        lock(&self.monitor).note_expired(&self.name, (events.dropped_views, 0));
+        self.note_expired((events.dropped_views, 0));
         sender.outbox.fill(events);
         Ok(self.deliver(sender)? || wrote)
     }
@@ -189,7 +179,7 @@ impl Replica {
         }
         let orphaned = sender.outbox.review(&lock(&self.state));
         if orphaned != (0, 0) {
-            lock(&self.monitor).note_lost(&self.name, orphaned);
+            self.note_lost(orphaned);
         }
         loop {
             sender.outbox.seal(&mut lock(&self.state));
@@ -203,20 +193,15 @@ impl Replica {
 
     /// Sends the batch that waits, and returns whether there was one.
     fn send_batch(&self, sender: &mut Sender) -> Result<bool, Error> {
-        let Some(batch) = &mut sender.outbox.batch else {
+        let state = lock(&self.state);
+        let Some(batch) = sender.outbox.send(&state) else {
             return Ok(false);
         };
-        let state = lock(&self.state);
         let cursor = state.contents.cursor;
-        if std::mem::replace(&mut sender.is_retry, true) {
-            // A store that is full makes room only when the horizon moves.
-            batch.horizon = batch.horizon.max(state.horizon_due().unwrap_or(0));
-        }
         drop(state);
         let horizon = self.store.apply(&self.name, cursor, batch)?;
-        sender.is_retry = false;
         let expired = sender.outbox.acknowledge(horizon);
-        lock(&self.monitor).note_expired(&self.name, expired);
+        self.note_expired(expired);
         Ok(true)
     }
 
@@ -242,8 +227,7 @@ impl Replica {
         if changes.next != cursor {
             *lock(&self.last_news) = Instant::now();
         }
-        // Requests keep the old arms until the store has them again.
-        if sender.lost_changes.is_empty() {
+        if sender.phase == Phase::Joined {
             self.publish(&state);
         }
         Ok(changes
@@ -282,6 +266,7 @@ impl Replica {
                 sender.lost_changes.pop_front();
             }
             if sender.lost_changes.is_empty() {
+                sender.phase = Phase::Joined;
                 self.publish(&lock(&self.state));
             }
         }
@@ -309,7 +294,7 @@ impl Replica {
 
     pub fn health(&self) -> Health {
         let staleness = self.requests.routing.load().clock.seen.elapsed();
-        if let Err(error) = self.requests.check_process() {
+        if let Err(error) = self.requests.standing.check_process() {
             return Health {
                 error: Some(error),
                 staleness,
@@ -320,15 +305,52 @@ impl Replica {
             let conversions = lock(&self.requests.conversions);
             (conversions.len(), conversions.refused)
         };
-        let mut monitor = lock(&self.monitor);
-        monitor.note_refused(&self.name, refused);
-        let health = monitor.check();
+        self.monitor.note_refused(refused, MAX_UNSYNCED_CONVERSIONS);
+        let health = self.monitor.check();
         Health {
-            error: self.requests.check_storable().err().or(health.error),
+            error: self
+                .requests
+                .standing
+                .check_storable()
+                .err()
+                .or(health.error),
             staleness,
             unsynced_conversions,
             unusable_tickets: self.requests.unusable_tickets(),
             ..health
         }
+    }
+}
+
+impl Syncing for Replica {
+    fn sync(&self) -> Result<(), Error> {
+        self.monitored(|sender| {
+            self.flush(sender)?;
+            self.read(sender)?;
+            self.maintain(sender)
+        })
+    }
+
+    /// It reads only if it has nothing to write, to check that the store still has
+    /// what it acknowledged.
+    fn last_sync(&self) -> Result<(), Error> {
+        self.monitored(|sender| {
+            if !self.flush(sender)? {
+                self.read(sender)?;
+            }
+            self.restore_arms(sender)
+        })
+    }
+
+    fn interval(&self) -> Duration {
+        schedule::interval(self)
+    }
+
+    fn location(&self) -> String {
+        self.store.location()
+    }
+
+    fn monitor(&self) -> &Monitor {
+        &self.monitor
     }
 }

@@ -8,6 +8,7 @@ use crate::experiment::definition::settings::check_user;
 use crate::experiment::definition::ticket::Ticket;
 use crate::experiment::serving::assignment::Assignment;
 use crate::store::Enrollment;
+use crate::store::replica::Syncing;
 
 impl Replica {
     pub fn visit_user(&self, id: &str) -> Result<Assignment, Error> {
@@ -19,7 +20,7 @@ impl Replica {
                     let offer = Enrollment {
                         user: routing.secret.hash_user(id),
                         last_record: routing.last_record.clone(),
-                        cell: routing.cell(&offered.view),
+                        cell: Some(routing.cell(&offered.view)),
                         view: offered.ticket().to_record(),
                         retired: arms.filter(|&arm| !routing.shows(arm)).collect(),
                     };
@@ -54,10 +55,14 @@ impl Replica {
     /// Makes `request`. If the store finds this replica out of date, it syncs and asks once more.
     fn for_user<T>(&self, id: &str, request: impl Fn() -> Result<T, Error>) -> Result<T, Error> {
         check_user(id)?;
-        self.requests.check_storable()?;
-        match request() {
+        self.requests.standing.check_storable()?;
+        let result = match request() {
             Err(Error::StoreReset | Error::Deleted) => self.sync().and_then(|()| request()),
             result => result,
+        };
+        if let Err(error @ Error::Store { .. }) = &result {
+            self.monitor().note_failed_request(error);
         }
+        result
     }
 }

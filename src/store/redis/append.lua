@@ -1,4 +1,4 @@
--- Argument after the cursor: the record.
+-- Argument: `record`.
 
 local refusal = check_permissions() or load()
 if refusal then
@@ -6,7 +6,7 @@ if refusal then
 end
 
 if stored.records == cursor.records then
-  redis.call('RPUSH', records, ARGV[4])
+  redis.call('RPUSH', records, args.record)
   stored.id = cursor.id
   save_head()
 end

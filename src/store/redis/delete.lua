@@ -1,4 +1,4 @@
--- Deletes what is there even if some keys are missing, since that is the way to start again.
+-- Deletes an experiment or a log, even if some keys are missing, since that is the way to start again.
 
 local fields = head_fields('format', 'id')
 local format = tonumber(fields[1])
@@ -12,5 +12,5 @@ if fields[2] then
   redis.call('SADD', deleted, fields[2])
 end
 -- Unlike DEL, this frees a large key on another thread.
-redis.call('UNLINK', unpack(KEYS, 1, DATA_KEYS))
+redis.call('UNLINK', unpack(KEYS, 1, #KEYS - 1))
 return redis.status_reply('OK')

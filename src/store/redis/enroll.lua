@@ -1,18 +1,16 @@
--- Arguments after the cursor: the last record, the user, the offered view, its cell and its slot.
--- Then the first two bytes of each view that is to be replaced.
+-- Arguments: `last_record`, `user` and the offered `view`; `retired`, which has the first two bytes
+-- of each view that is to be replaced; and the `cell` and `slot`, if the view is to be counted.
 
-local user, offer, cell, slot = ARGV[5], ARGV[6], ARGV[7], tonumber(ARGV[8])
-
-local refusal = load(true) or check_last(ARGV[4])
+local refusal = load(true) or check_last(args.last_record)
 if refusal then
   return refusal
-elseif slot <= stored.horizon then
+elseif args.cell and tonumber(args.slot) <= stored.horizon then
   return redis.error_reply('RESET the slot is settled')
 end
 
-local view = redis.call('HGET', users, user)
-for i = 9, #ARGV do
-  if view and string.sub(view, 1, 2) == ARGV[i] then
+local view = redis.call('HGET', users, args.user)
+for i = 1, #args.retired, 2 do
+  if view and string.sub(view, 1, 2) == string.sub(args.retired, i, i + 1) then
     view = nil
   end
 end
@@ -24,8 +22,10 @@ refusal = check_permissions() or load()
 if refusal then
   return refusal
 end
-redis.call('HSET', users, user, offer)
-add_views(cell, '1')
-touch(cell)
+redis.call('HSET', users, args.user, args.view)
+if args.cell then
+  add(args.cell, 1, '1')
+  touch(args.cell)
+end
 save_head()
-return offer
+return args.view

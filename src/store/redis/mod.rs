@@ -1,6 +1,8 @@
 //! The store for many machines. Each operation is one Lua script, which Redis runs atomically.
 
 mod connections;
+mod experiments;
+mod logs;
 mod scripts;
 #[cfg(feature = "redis-tls")]
 mod tls;
@@ -11,11 +13,12 @@ use std::sync::Arc;
 use redis::{Client, ConnectionLike, ErrorKind, FromRedisValue, RedisError, RedisResult};
 
 use self::connections::{Connect, Connections, connect_with};
-use self::scripts::{Call, FORMAT, NAME_PATTERN};
+use self::scripts::{Call, FORMAT};
 #[cfg(feature = "redis-tls")]
 pub use self::tls::Certificates;
 use super::breaker::TIMEOUT;
 use super::contract::Store;
+use super::logs::{Entry, LogCheckpoint, LogPage, Position, Trim};
 use super::messages::{Batch, Changes, Cursor, Enrollment, Record};
 use crate::Error;
 
@@ -130,6 +133,28 @@ impl RedisStore {
         self.call(|connection| call.run(connection))
     }
 
+    /// The names that have a key which ends in `key`.
+    fn names(&self, key: &str) -> Result<Vec<String>, Error> {
+        if self.call(is_one_of_many_shards)? {
+            let address = &self.address;
+            return Err(Error::store(format!(
+                "Redis at {address} is one of a cluster's shards, and can list only its own names"
+            )));
+        }
+        let (mut names, mut position) = (Vec::new(), 0);
+        loop {
+            let mut scan = redis::cmd("SCAN");
+            scan.arg((position, "MATCH", scripts::pattern(key), "COUNT", 1_000));
+            let (next, keys): (u64, Vec<Vec<u8>>) =
+                self.call(|connection| scan.query(connection))?;
+            names.extend(keys.iter().filter_map(|key| scripts::name_in(key)));
+            if next == 0 {
+                return Ok(names);
+            }
+            position = next;
+        }
+    }
+
     fn explain(&self, error: RedisError) -> Error {
         let text = |cause: &str| format!("Redis at {}: {cause}", self.address);
         match error.code() {
@@ -137,7 +162,7 @@ impl RedisStore {
             Some("DELETED") => return Error::Deleted,
             Some("NEWER") => return Error::newer_store(error.detail().unwrap_or_default(), FORMAT),
             Some("FOREIGN") => {
-                let reason = "the experiment's keys in Redis are incomplete, or not multiarm's";
+                let reason = "its keys in Redis are incomplete, or not multiarm's";
                 return Error::StoreFormat {
                     reason: reason.into(),
                 };
@@ -152,6 +177,9 @@ impl RedisStore {
         ) {
             // Such a message quotes the reply, which may hold the ticket secret.
             Error::store(text("the reply makes no sense"))
+        } else if message.contains("Error compiling script") {
+            // Older servers do not know the `#!lua` line.
+            Error::store(text("it is too old; Redis 7 or later is needed, or Valkey"))
         } else if let Some((cause, _)) = message.split_once(", with args") {
             // A server quotes the arguments of a command that it does not know, even a password.
             Error::store(text(cause))
@@ -160,6 +188,20 @@ impl RedisStore {
         } else {
             Error::store_with_text(text(&message), error)
         }
+    }
+}
+
+fn is_one_of_many_shards(connection: &mut dyn ConnectionLike) -> RedisResult<bool> {
+    // Only a node of a cluster refuses this script for that reason, so other servers need no
+    // permission to run `CLUSTER INFO`.
+    let script = "#!lua flags=no-cluster,no-writes\nreturn 0";
+    match redis::cmd("EVAL").arg((script, 0)).exec(connection) {
+        Err(error) if error.to_string().contains("no-cluster") => {
+            let info: redis::InfoDict = redis::cmd("CLUSTER").arg("INFO").query(connection)?;
+            Ok(info.get("cluster_size") != Some(1))
+        }
+        Err(error) if error.is_io_error() => Err(error),
+        _ => Ok(false),
     }
 }
 
@@ -178,41 +220,43 @@ fn without_tls(url: &str) -> Option<String> {
 
 impl Store for RedisStore {
     fn read(&self, experiment: &str, cursor: Cursor) -> Result<Changes, Error> {
-        self.run(&scripts::read(experiment, cursor))
-            .map(scripts::changes)
+        self.run(&experiments::read(experiment, cursor))
+            .map(experiments::changes)
     }
 
     fn append(&self, experiment: &str, cursor: Cursor, record: &Record) -> Result<(), Error> {
-        self.run(&scripts::append(experiment, cursor, record))
+        self.run(&experiments::append(experiment, cursor, record))
     }
 
     fn apply(&self, experiment: &str, cursor: Cursor, batch: &Batch) -> Result<u64, Error> {
-        let apply = scripts::apply(experiment, cursor, batch);
-        if batch.horizon == 0 {
-            return self.run(&apply);
-        }
+        let apply = experiments::apply(experiment, cursor, batch);
         // Tickets are freed a few thousand at a time, so that Redis serves others in between.
-        let forget = scripts::forget(experiment, cursor, batch.horizon);
-        let forget_all = |connection: &mut dyn ConnectionLike| {
-            while forget.run::<u64>(connection)? > 0 {}
-            Ok(())
+        let prune = |connection: &mut dyn ConnectionLike, horizon| {
+            let prune = experiments::prune(experiment, cursor, horizon);
+            while prune.run::<u64>(connection)? > 0 {}
+            RedisResult::Ok(())
         };
-        self.call(|connection| match apply.run(connection) {
-            // A full server would otherwise stay full.
-            Err(error) if error.code() == Some("OOM") => {
-                forget_all(connection).and_then(|()| apply.run(connection))
+        self.call(|connection| {
+            let horizon = match apply.run(connection) {
+                // A full server would otherwise stay full.
+                Err(error) if error.code() == Some("OOM") && batch.horizon > 0 => {
+                    prune(connection, batch.horizon).and_then(|()| apply.run(connection))
+                }
+                result => result,
+            }?;
+            if batch.horizon > horizon {
+                prune(connection, 0)?;
             }
-            Err(error) => Err(error),
-            Ok(horizon) => forget_all(connection).map(|()| horizon),
+            Ok(horizon)
         })
     }
 
     fn create(&self, experiment: &str, id: u64, record: &Record) -> Result<Changes, Error> {
         let nothing = Cursor::default();
-        let append = scripts::append(experiment, Cursor { id, ..nothing }, record);
-        let read = scripts::read(experiment, nothing);
+        let append = experiments::append(experiment, Cursor { id, ..nothing }, record);
+        let read = experiments::read(experiment, nothing);
         self.call(|connection| append.run_before(&read, connection))
-            .map(scripts::changes)
+            .map(experiments::changes)
     }
 
     fn enroll(
@@ -221,32 +265,66 @@ impl Store for RedisStore {
         cursor: Cursor,
         offer: &Enrollment,
     ) -> Result<Record, Error> {
-        self.run(&scripts::enroll(experiment, cursor, offer))
-            .map(Record)
+        let enroll = experiments::enroll(experiment, cursor, offer);
+        let find = experiments::user(experiment, cursor, offer.user);
+        self.call(|connection| match enroll.run(connection) {
+            // A server that takes no writes refuses the script, though a user who returns needs none.
+            Err(error) if matches!(error.code(), Some("OOM" | "MISCONF" | "READONLY")) => {
+                let view = find.run::<Option<_>>(connection)?.map(Record);
+                view.filter(|view| !offer.replaces(view)).ok_or(error)
+            }
+            result => result.map(Record),
+        })
     }
 
     fn user(&self, experiment: &str, cursor: Cursor, user: u128) -> Result<Option<Record>, Error> {
-        let view: Option<Vec<u8>> = self.run(&scripts::user(experiment, cursor, user))?;
+        let view: Option<Vec<u8>> = self.run(&experiments::user(experiment, cursor, user))?;
         Ok(view.map(Record))
     }
 
+    fn forget(&self, experiment: &str, cursor: Cursor, user: u128) -> Result<(), Error> {
+        self.run(&experiments::forget(experiment, cursor, user))
+    }
+
     fn list(&self) -> Result<Vec<String>, Error> {
-        let (mut names, mut position) = (Vec::new(), 0);
-        loop {
-            let mut scan = redis::cmd("SCAN");
-            scan.arg((position, "MATCH", NAME_PATTERN, "COUNT", 1_000));
-            let (next, keys): (u64, Vec<Vec<u8>>) =
-                self.call(|connection| scan.query(connection))?;
-            names.extend(keys.iter().filter_map(|key| scripts::name_in(key)));
-            if next == 0 {
-                return Ok(names);
-            }
-            position = next;
-        }
+        self.names(experiments::LISTED)
     }
 
     fn delete(&self, experiment: &str) -> Result<(), Error> {
-        self.run(&scripts::delete(experiment))
+        self.run(&experiments::delete(experiment))
+    }
+
+    fn create_log(&self, log: &str, first: &LogCheckpoint) -> Result<(), Error> {
+        self.run(&logs::create(log, first))
+    }
+
+    fn read_log(&self, log: &str, from: Position, writer: u64) -> Result<LogPage, Error> {
+        let page = logs::page(from, self.run(&logs::read(log, from, writer))?);
+        page.ok_or_else(|| Error::StoreFormat {
+            reason: "an entry of the log is damaged".into(),
+        })
+    }
+
+    fn append_log(
+        &self,
+        log: &str,
+        read: Position,
+        acknowledged: u64,
+        entry: &Entry,
+    ) -> Result<u64, Error> {
+        self.run(&logs::append(log, read, acknowledged, entry))
+    }
+
+    fn trim_log(&self, log: &str, trim: &Trim) -> Result<(), Error> {
+        self.run(&logs::trim(log, trim))
+    }
+
+    fn list_logs(&self) -> Result<Vec<String>, Error> {
+        self.names(logs::LISTED)
+    }
+
+    fn delete_log(&self, log: &str) -> Result<(), Error> {
+        self.run(&logs::delete(log))
     }
 
     fn location(&self) -> String {

@@ -1,42 +1,29 @@
--- The start of every script: names the keys, and defines what the scripts share.
+-- The start of every script.
 -- Redis does not roll back a script that fails, so all that can fail is checked before any write.
 
-local FORMAT = 2
+local FORMAT = 3
 
-local head = KEYS[1]      -- hash: the fields of `stored`, the shape, and the checkpoint
-local records = KEYS[2]   -- list
-local counts = KEYS[3]    -- hash: a letter of TOTALS, then the cell -> that total
-local changed = KEYS[4]   -- sorted set: cells, by version
-local tickets = KEYS[5]   -- sorted set: converted views, by twice the slot, plus 1 if late
-local receipts = KEYS[6]  -- hash: replica -> "sequence horizon" of its last batch
-local replicas = KEYS[7]  -- sorted set: replicas, by the last slot that they sent
-local values = KEYS[8]    -- hash: ticket -> its largest totals, within the window and at any time
-local users = KEYS[9]     -- hash: keyed hash of a user's id -> their view
-local deleted = KEYS[10]  -- set: the ids of the deleted experiments of this name
-local DATA_KEYS = 9
+-- The most values for one command, which suits `unpack` and the limits of hosted servers.
+local CHUNK = 2000
 
--- In the order of `Counts::to_array`. An experiment with no values has only the first three.
-local TOTALS = { 'v', 'c', 'l', 'a', 'k', 's', 'u', 'f', 'g' }
-
--- Lua's numbers are doubles. Times and versions fit them; ids and counts stay strings.
-local cursor = { id = ARGV[1], records = tonumber(ARGV[2]), version = tonumber(ARGV[3]) }
-
--- The experiment's head, once `load` has read it.
-local stored = { id = '0', records = 0, version = 0, horizon = 0, views = '0' }
-
--- Left to itself, Lua writes a large number with an exponent.
-local function text(number)
-  return string.format('%d', number)
+-- The arguments come as names and values. Lua's numbers are doubles: times, versions and amounts fit
+-- them, while ids and totals stay strings.
+local args = {}
+for i = 1, #ARGV, 2 do
+  args[ARGV[i]] = ARGV[i + 1]
 end
 
--- The keys' types, as one text. It is saved after each write, so a later difference shows that a
--- key has been evicted or deleted.
-local function shape()
-  local types = {}
-  for i = 1, DATA_KEYS do
-    types[i] = redis.call('TYPE', KEYS[i]).ok
-  end
-  return table.concat(types, ' ')
+local head = KEYS[1]
+local deleted = KEYS[#KEYS] -- set: the ids that have been deleted under this name
+
+-- Left to itself, Lua writes a large number with an exponent, and `%d` overflows on 32 bits.
+local function text(number)
+  return string.format('%.0f', number)
+end
+
+local function now()
+  local time = redis.call('TIME')
+  return time[1] * 1000 + math.floor(time[2] / 1000)
 end
 
 -- Reads fields of the head. If the key is not a hash, it has none of them.
@@ -48,41 +35,39 @@ local function head_fields(...)
   return fields
 end
 
--- Fills in `stored`, and returns an error if the data is not ours, not whole, or not the cursor's.
--- A `quick` check counts the keys and does not look at their types.
-local function load(quick)
-  local fields = head_fields('format', 'id', 'version', 'forgotten', 'shape', 'views', 'values')
-  local format, saved = tonumber(fields[1]), fields[5]
+-- Returns an error if the head is a newer release's, or if the caller's id has been deleted.
+local function check_head(format, id)
   if format and format > FORMAT then
     return redis.error_reply('NEWER ' .. text(format))
-  elseif fields[2] ~= cursor.id and redis.call('SISMEMBER', deleted, cursor.id) == 1 then
-    return redis.error_reply('DELETED experiment')
-  end
-
-  local present = redis.call('EXISTS', unpack(KEYS, 1, DATA_KEYS))
-  if present > 0 then
-    if format == 1 and saved then
-      -- Format 2 only adds keys and fields, so the first write upgrades by saving the head.
-      saved = saved .. ' none none'
-    end
-    local is_whole = format and saved and format >= 1
-    if is_whole and quick then
-      is_whole = present + select(2, string.gsub(saved, 'none', '')) == DATA_KEYS
-    elseif is_whole then
-      is_whole = saved == shape()
-    end
-    if not is_whole then
-      return redis.error_reply('FOREIGN keys')
-    end
-    stored.id, stored.version, stored.horizon = fields[2], tonumber(fields[3]), tonumber(fields[4])
-    -- Replicas of format 1 add views without adding to the total, so until the upgrade there is none.
-    stored.views, stored.has_values = format > 1 and (fields[6] or '0'), fields[7]
-    stored.records = redis.call('LLEN', records)
-  end
-
-  if cursor.records > 0 and (stored.id ~= cursor.id
-    or stored.records < cursor.records or stored.version < cursor.version)
-  then
-    return redis.error_reply('RESET writes are missing')
+  elseif id ~= args.id and redis.call('SISMEMBER', deleted, args.id) == 1 then
+    return redis.error_reply('DELETED by name')
   end
 end
+
+-- Returns an error unless this user may run every command that a script might run once it has
+-- begun to write. Half a write could not be undone.
+local function check_permissions()
+  local commands = {
+    { 'HSET', head, 'f', '0' }, { 'HINCRBY', head, 'f', '0' }, { 'HGET', head, 'f' },
+    { 'HMGET', head, 'f' }, { 'HDEL', head, 'f' }, { 'RPUSH', head, '0' },
+    { 'ZADD', head, '0', 'm' }, { 'ZCARD', head }, { 'ZRANGE', head, '0', '0' },
+    { 'ZREMRANGEBYRANK', head, '0', '0' }, { 'TYPE', head },
+  }
+  for _, command in ipairs(commands) do
+    if not redis.acl_check_cmd(unpack(command)) then
+      return redis.error_reply('NOPERM this user may not run ' .. command[1])
+    end
+  end
+end
+
+-- Removes some members of `index` whose score is at most `most`, and their fields in `hash`. Returns
+-- how many.
+local function remove_lowest(index, most, hash)
+  local old = redis.call('ZRANGE', index, '-inf', most, 'BYSCORE', 'LIMIT', '0', text(CHUNK))
+  if #old > 0 then
+    redis.call('HDEL', hash, unpack(old))
+    redis.call('ZREMRANGEBYRANK', index, '0', text(#old - 1))
+  end
+  return #old
+end
+

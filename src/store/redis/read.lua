@@ -1,12 +1,12 @@
--- Arguments after the cursor: the page size, and 1 to start from the checkpoint if there is one.
+-- Arguments: the `page` size, and `is_first`, which is 1 to start from any checkpoint.
 
 local refusal = load(cursor.records > 0)
 if refusal then
   return refusal
 end
 
-local page, checkpoint = tonumber(ARGV[4]), ''
-if ARGV[5] == '1' then
+local page, checkpoint = tonumber(args.page), ''
+if args.is_first == '1' then
   local saved = redis.call('HMGET', head, 'checkpoint', 'checkpoint_records', 'checkpoint_version')
   if saved[1] then
     checkpoint, cursor.records, cursor.version = saved[1], tonumber(saved[2]), tonumber(saved[3])
@@ -36,9 +36,7 @@ if stored.records > cursor.records then
   new_records = redis.call('LRANGE', records, text(cursor.records), text(cursor.records + page - 1))
 end
 
-local time = redis.call('TIME')
-local now = time[1] * 1000 + math.floor(time[2] / 1000)
 return {
-  now, stored.id, stored.horizon, stored.views, cursor.records, cursor.version, checkpoint,
+  now(), stored.id, stored.horizon, stored.views, cursor.records, cursor.version, checkpoint,
   new_records, cells,
 }

@@ -1,3 +1,3 @@
--- Argument after the cursor: the user.
+-- Argument: `user`.
 
-return load(true) or redis.call('HGET', users, ARGV[4])
+return load(true) or redis.call('HGET', users, args.user)

@@ -1,24 +1,9 @@
--- What the scripts that write share.
-
--- Returns an error unless this user may run every command that a script might run once it has
--- begun to write. Half a write could not be undone.
-local function check_permissions()
-  local commands = {
-    { 'HSET', head, 'f', '0' }, { 'HINCRBY', head, 'f', '0' }, { 'HGET', head, 'f' },
-    { 'HMGET', head, 'f' }, { 'HDEL', head, 'f' }, { 'RPUSH', records, '0' },
-    { 'ZADD', tickets, '0', 'm' }, { 'ZCARD', tickets }, { 'ZRANGE', tickets, '0', '0' },
-    { 'ZREMRANGEBYRANK', tickets, '0', '0' }, { 'TYPE', head },
-  }
-  for _, command in ipairs(commands) do
-    if not redis.acl_check_cmd(unpack(command)) then
-      return redis.error_reply('NOPERM this user may not run ' .. command[1])
-    end
-  end
-end
+-- What the scripts that write to an experiment share.
 
 -- Returns an error unless the last of the cursor's records is `record`.
 local function check_last(record)
-  if redis.call('LRANGE', records, text(cursor.records - 1), text(cursor.records - 1))[1] ~= record then
+  local last = text(cursor.records - 1)
+  if cursor.records == 0 or redis.call('LRANGE', records, last, last)[1] ~= record then
     return redis.error_reply('RESET a record was replaced')
   end
 end
@@ -28,9 +13,17 @@ local function touch(cell)
   redis.call('ZADD', changed, text(stored.version), cell)
 end
 
-local function add_views(cell, views)
-  redis.call('HINCRBY', counts, TOTALS[1] .. cell, views)
-  redis.call('HINCRBY', head, 'views', views)
+-- Adds the text of a number to one of a cell's totals, which stays from 0 to the most that Redis can
+-- hold.
+local function add(cell, kind, amount)
+  local field = TOTALS[kind] .. cell
+  local total = redis.pcall('HINCRBY', counts, field, amount)
+  if type(total) == 'table' or total < 0 then
+    redis.call('HSET', counts, field, type(total) == 'table' and '9223372036854775807' or '0')
+  end
+  if kind == 1 then
+    redis.call('HINCRBY', head, 'views', amount)
+  end
 end
 
 local function save_head()

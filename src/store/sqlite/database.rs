@@ -1,10 +1,9 @@
 //! The one connection that a store's clones share, and transactions on it.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, Weak};
+use std::thread;
 use std::time::Instant;
-use std::{process, thread};
 
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
@@ -13,6 +12,7 @@ use super::schema::{self, FORMAT, failed, foreign};
 use crate::Error;
 use crate::mutex::lock;
 use crate::store::breaker::Breaker;
+use crate::store::process::Process;
 
 pub(super) const IN_MEMORY: &str = ":memory:";
 
@@ -24,7 +24,7 @@ pub(super) struct Database {
     /// `None` after a fork or a change of file, until the next call connects again.
     open: Mutex<Option<Open>>,
     /// The process that the connection belongs to.
-    process: AtomicU32,
+    process: Process,
     breaker: Breaker,
 }
 
@@ -40,7 +40,7 @@ impl Database {
         let database = Arc::new(Self {
             open: Mutex::new(Some(connect(&path)?)),
             path,
-            process: process::id().into(),
+            process: Process::current(),
             breaker: Breaker::default(),
         });
         let mut databases = lock(&DATABASES);
@@ -55,7 +55,7 @@ impl Database {
         behavior: TransactionBehavior,
         step: impl Fn(&Connection) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        if self.process.load(Ordering::Relaxed) != process::id() {
+        if self.process.has_forked() {
             if self.path == Path::new(IN_MEMORY) {
                 return Err(Error::Forked);
             }
@@ -140,8 +140,7 @@ fn connect(path: &Path) -> Result<Open, Error> {
 /// another process may delete the log under it.
 fn close_inherited(path: &Path) -> Result<(), Error> {
     for database in lock(&DATABASES).iter().filter_map(Weak::upgrade) {
-        let is_inherited = database.process.load(Ordering::Relaxed) != process::id();
-        if !is_inherited || database.path == Path::new(IN_MEMORY) {
+        if !database.process.has_forked() || database.path == Path::new(IN_MEMORY) {
             continue;
         }
         match database.open.try_lock() {
@@ -149,7 +148,7 @@ fn close_inherited(path: &Path) -> Result<(), Error> {
                 if let Some(open) = open.take() {
                     schema::spare_log(&open.connection, true)?;
                 }
-                database.process.store(process::id(), Ordering::Relaxed);
+                database.process.adopt();
             }
             // The fork came in the middle of another thread's transaction.
             Err(_) if database.path == path => return Err(Error::Forked),

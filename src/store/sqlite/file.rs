@@ -39,9 +39,11 @@ impl File {
     }
 }
 
-/// The path of a database's write-ahead log.
+/// The path of a database's write-ahead log. SQLite keeps it beside the file that any symbolic
+/// link leads to.
 pub(super) fn log_of(path: &Path) -> PathBuf {
-    let mut log = path.as_os_str().to_owned();
+    let file = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let mut log = file.into_os_string();
     log.push("-wal");
     log.into()
 }

@@ -1,4 +1,4 @@
--- Format 1, which format2.sql then upgrades, in a new file as in an old one.
+-- Format 1, which the later files then upgrade, in a new file as in an old one.
 -- Times are milliseconds since the Unix epoch. Random 64-bit ids are stored as signed.
 
 CREATE TABLE experiments (

@@ -1,24 +1,27 @@
-//! The store for one machine. Each operation is one transaction.
+//! The store for one machine: the engine's rows in an SQLite file.
 
 mod database;
 mod file;
+mod rows;
 mod schema;
-mod tables;
 
-use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::Duration;
+use std::{fmt, thread};
 
-use rusqlite::TransactionBehavior::{self, Deferred, Immediate};
+use rusqlite::TransactionBehavior::{Deferred, Immediate};
 
 use self::database::{Database, IN_MEMORY};
 use self::schema::failed;
-use self::tables::Tables;
-use super::contract::Store;
-use super::messages::{Batch, Changes, Cursor, Enrollment, Record};
+use super::contract::{Store, forward_store};
+use super::engine::Engine;
+use super::engine::backend::{Backend, Decision, Found, Request};
+use super::engine::tables::Kind;
 use crate::Error;
-use crate::store::time::unix_millis;
+
+/// Long enough for a writer that tries each millisecond to get the lock.
+const PAUSE: Duration = Duration::from_millis(3);
 
 /// A store in an SQLite file, for any number of processes on one machine. Clones share a
 /// connection.
@@ -43,15 +46,13 @@ use crate::store::time::unix_millis;
 /// # Ok::<(), multiarm::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct SqliteStore {
-    database: Arc<Database>,
-}
+pub struct SqliteStore(Engine<Arc<Database>>);
 
 impl SqliteStore {
     /// Opens the store at `path`, and creates it if the file is missing or empty. As usual,
     /// `:memory:` is a database that is lost on closing.
     ///
-    /// A file of format 1 is upgraded, after which release 0.1 refuses it.
+    /// A file of an older format is upgraded, after which older releases refuse it.
     ///
     /// # Errors
     ///
@@ -64,119 +65,60 @@ impl SqliteStore {
             Some(IN_MEMORY) => path.to_owned(),
             _ => std::path::absolute(path).map_err(Error::store)?,
         };
-        Database::open(path).map(|database| Self { database })
-    }
-
-    /// Runs `step` on one experiment's tables, in one transaction.
-    fn with<T>(
-        &self,
-        behavior: TransactionBehavior,
-        experiment: &str,
-        cursor: Cursor,
-        step: impl Fn(&mut Tables<'_>) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        self.database.transact(behavior, |connection| {
-            let mut tables = Tables::of(connection, experiment).map_err(failed)?;
-            if cursor.id != tables.head.id && tables.is_deleted(cursor.id).map_err(failed)? {
-                return Err(Error::Deleted);
-            }
-            cursor.check(tables.head)?;
-            step(&mut tables)
-        })
+        Database::open(path).map(Engine).map(Self)
     }
 }
 
-// Writers lock at the start: SQLite does not wait when a reader tries to become a writer.
 impl Store for SqliteStore {
-    fn read(&self, experiment: &str, cursor: Cursor) -> Result<Changes, Error> {
-        self.with(Deferred, experiment, cursor, |tables| {
-            tables
-                .read(cursor, unix_millis(SystemTime::now()))
-                .map_err(failed)
+    forward_store!(this => this.0);
+}
+
+// Writers lock at the start: SQLite does not wait when a reader tries to become a writer.
+impl Backend for Arc<Database> {
+    fn read(&self, request: &Request<'_>) -> Result<Found, Error> {
+        self.transact(Deferred, |connection| {
+            let (_, found) = rows::find(connection, request).map_err(failed)?;
+            Ok(found)
         })
     }
 
-    fn append(&self, experiment: &str, cursor: Cursor, record: &Record) -> Result<(), Error> {
-        self.with(Immediate, experiment, cursor, |tables| {
-            tables.append(experiment, cursor, record).map_err(failed)
-        })
-    }
-
-    fn apply(&self, experiment: &str, cursor: Cursor, batch: &Batch) -> Result<u64, Error> {
-        self.with(Immediate, experiment, cursor, |tables| {
-            if !tables
-                .has_last(cursor, &batch.last_record)
-                .map_err(failed)?
-            {
-                return Err(Error::StoreReset);
-            }
-            let (last, horizon) = tables.receipt(batch.replica).map_err(failed)?.unzip();
-            let is_repeat = batch.is_repeat(last, tables.horizon)?;
-            match horizon {
-                Some(horizon) if is_repeat => Ok(horizon),
-                _ => tables.apply(batch).map_err(failed),
-            }
-        })
-    }
-
-    fn enroll(
+    fn write<T>(
         &self,
-        experiment: &str,
-        cursor: Cursor,
-        offer: &Enrollment,
-    ) -> Result<Record, Error> {
-        let kept = |tables: &mut Tables<'_>| {
-            let is_current = tables
-                .has_last(cursor, &offer.last_record)
-                .map_err(failed)?;
-            if !is_current || offer.cell.slot <= tables.horizon {
-                return Err(Error::StoreReset);
-            }
-            let view = tables.user(offer.user).map_err(failed)?;
-            Ok(view.filter(|view| !offer.replaces(view)))
-        };
-        // A user who returns, as most do, takes no lock.
-        if let Some(view) = self.with(Deferred, experiment, cursor, kept)? {
-            return Ok(view);
+        request: &Request<'_>,
+        decide: impl Fn(Found) -> Decision<T>,
+    ) -> Result<T, Error> {
+        self.transact(Immediate, |connection| {
+            let (owner, found) = rows::find(connection, request).map_err(failed)?;
+            let (writes, reply) = decide(found)?;
+            rows::write(connection, request, owner, &writes).map_err(failed)?;
+            Ok(reply)
+        })
+    }
+
+    fn names(&self, kind: Kind) -> Result<Vec<String>, Error> {
+        self.transact(Deferred, |connection| {
+            rows::names(connection, kind).map_err(failed)
+        })
+    }
+
+    fn sweep(&self) -> Result<bool, Error> {
+        let sweep = |connection: &_| rows::sweep(connection).map_err(failed);
+        let more = self.transact(Immediate, sweep)?;
+        if more {
+            thread::sleep(PAUSE);
         }
-        self.with(Immediate, experiment, cursor, |tables| {
-            match kept(tables)? {
-                Some(view) => Ok(view),
-                None => tables
-                    .enroll(offer)
-                    .map(|()| offer.view.clone())
-                    .map_err(failed),
-            }
-        })
-    }
-
-    fn user(&self, experiment: &str, cursor: Cursor, user: u128) -> Result<Option<Record>, Error> {
-        self.with(Deferred, experiment, cursor, |tables| {
-            tables.user(user).map_err(failed)
-        })
-    }
-
-    fn list(&self) -> Result<Vec<String>, Error> {
-        (self.database).transact(Deferred, |connection| {
-            tables::names(connection).map_err(failed)
-        })
-    }
-
-    fn delete(&self, experiment: &str) -> Result<(), Error> {
-        self.with(Immediate, experiment, Cursor::default(), |tables| {
-            tables.delete().map_err(failed)
-        })
+        Ok(more)
     }
 
     fn location(&self) -> String {
-        self.database.path.display().to_string()
+        self.path.display().to_string()
     }
 }
 
 impl fmt::Debug for SqliteStore {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("SqliteStore")
-            .field("path", &self.database.path)
+            .field("path", &self.0.0.path)
             .finish_non_exhaustive()
     }
 }

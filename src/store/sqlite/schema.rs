@@ -13,7 +13,11 @@ use crate::Error;
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"marm");
 
 /// Step n takes a database from format n to the next. An empty one has format 0.
-const UPGRADES: [&str; 2] = [include_str!("format1.sql"), include_str!("format2.sql")];
+const UPGRADES: [&str; 3] = [
+    include_str!("format1.sql"),
+    include_str!("format2.sql"),
+    include_str!("format3.sql"),
+];
 pub(super) const FORMAT: usize = UPGRADES.len();
 
 /// Brings a new connection's database to the current format, or leaves it as it is and fails.
@@ -77,7 +81,12 @@ fn upgrade(connection: &mut Connection) -> Result<(), Error> {
 }
 
 fn configure(connection: &Connection) -> rusqlite::Result<()> {
-    let settings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;";
+    connection.set_prepared_statement_cache_capacity(64);
+    // `secure_delete` takes a forgotten user out of the file, and `journal_size_limit` gives back the
+    // room of a log that a long read has let grow. The cache holds the pages of one large batch.
+    let settings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+                    PRAGMA secure_delete = FAST; PRAGMA journal_size_limit = 67108864;
+                    PRAGMA cache_size = -32000;";
     let mut tries = 0;
     loop {
         // The switch to a write-ahead log can fail as busy without calling the busy handler.

@@ -1,4 +1,4 @@
-//! The few threads that run the background syncs of every experiment in the process.
+//! The few threads that run the background syncs of every replica in the process.
 //!
 //! A worker takes the job that has been due longest, and first makes sure that another worker is
 //! free. So there is one thread for each job that is running, and one more. Only a few jobs run at
@@ -8,9 +8,10 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
-use std::{io, process, thread};
+use std::{io, thread};
 
 use crate::mutex::lock;
+use crate::store::process::PerProcess;
 
 /// The most jobs that run at once on one store.
 const MAX_FOR_A_STORE: usize = 6;
@@ -23,7 +24,7 @@ const HUNG: Duration = Duration::from_millis(250);
 const LINGER: Duration = Duration::from_secs(5);
 
 /// Work to repeat. It returns the time from the start of this run to the start of the next.
-pub(crate) type Work = Box<dyn FnMut() -> Duration + Send>;
+pub(super) type Work = Box<dyn FnMut() -> Duration + Send>;
 
 struct Job {
     location: Arc<str>,
@@ -46,8 +47,8 @@ struct Jobs {
     last_id: u64,
 }
 
-pub(crate) struct Pool {
-    process: u32,
+#[derive(Default)]
+pub(super) struct Pool {
     jobs: Mutex<Jobs>,
     /// Wakes the free workers.
     changed: Condvar,
@@ -58,17 +59,8 @@ pub(crate) struct Pool {
 impl Pool {
     /// This process's pool. A child of a fork makes its own, as it has none of its parent's threads.
     pub fn get() -> Arc<Self> {
-        static POOL: Mutex<Option<Arc<Pool>>> = Mutex::new(None);
-        let mut pool = lock(&POOL);
-        pool.take_if(|pool| pool.process != process::id());
-        Arc::clone(pool.get_or_insert_with(|| {
-            Arc::new(Self {
-                process: process::id(),
-                jobs: Mutex::default(),
-                changed: Condvar::new(),
-                ended: Condvar::new(),
-            })
-        }))
+        static POOL: PerProcess<Pool> = PerProcess::new();
+        POOL.get_or(Self::default)
     }
 
     /// Starts to repeat `work`, which waits on the store at `location`, and returns the job's id.
