@@ -18,5 +18,5 @@ mod sweep;
 pub use ab::{AbTest, ab_test};
 pub(crate) use compare::chances_of_best;
 pub use compare::{Standing, compare};
-pub use logs::{Evaluation, Logged, evaluate};
+pub use logs::{Evaluation, Logged, evaluate, evaluate_within};
 pub use report::{ArmReport, ChangePoint, Report};

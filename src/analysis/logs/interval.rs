@@ -11,62 +11,49 @@
 //! exactly Clopper and Pearson's.
 
 use super::sums::{Rewards, Sums};
+use super::weights::Untried;
 use crate::math::{Beta, Point};
 
-/// The probability left beyond each bound, and the normal quantile that leaves it.
+/// The probability left beyond each bound.
 const TAIL: f64 = 0.025;
-const TAIL_DEVIATIONS: f64 = 1.96;
 /// If three rewards are expected among some rows, there are none in 5% of logs: the rule of three.
 const UNSEEN_REWARDS: f64 = 3.0;
-/// Probabilities logged to four digits can leave the mean weight this far below 1.
-const ROUNDING: f64 = 1e-3;
+/// A reward that comes in 1% of plays is missing from under 2% of samples of this size.
+const ENOUGH_PLAYS: f64 = 400.0;
 /// The Beta shapes that quantiles are accurate for.
 const SHAPES: (f64, f64) = (0.01, 1e15);
 
-pub(super) fn interval(sums: &Sums) -> (f64, f64) {
-    let (floor, ceiling) = possible_rewards(&sums.rewards);
+/// `known` is the least and the greatest possible reward, if they are known.
+pub(super) fn interval(sums: &Sums, known: Option<(f64, f64)>, untried: &Untried) -> (f64, f64) {
+    let (floor, ceiling) = match known {
+        Some(range) => range,
+        None if shows_its_range(sums) => of_the_same_sign(&sums.rewards),
+        None => return (f64::NEG_INFINITY, f64::INFINITY),
+    };
     if sums.effective_plays() == 0.0 {
         return (floor, ceiling);
     }
-    let sample = Sample::new(sums);
+    let sample = Sample::new(sums, known);
     let (low, high) = (sample.bound(End::Low), sample.bound(End::High));
-    match untried(sums) {
-        None => (low, high),
-        // The untried plays could all have the least possible reward, or all the greatest.
-        Some(Untried { at_most, .. }) => (
-            (low + at_most * (floor - low)).max(floor),
-            (high + at_most * (ceiling - high)).min(ceiling),
-        ),
+    if untried.at_most == 0.0 {
+        return (low, high);
     }
+    // The untried plays could all have the least possible reward, or all the greatest.
+    (
+        (low + untried.at_most * (floor - low)).max(floor),
+        (high + untried.at_most * (ceiling - high)).min(ceiling),
+    )
 }
 
-/// The share of the new policy's plays that the log never tried.
-pub(super) struct Untried {
-    pub share: f64,
-    at_most: f64,
+/// Whether the amounts in the log can stand in for a range that was not given. A short log may have
+/// missed a time-out, and one with a few sales says little of how large a sale can be.
+fn shows_its_range(sums: &Sums) -> bool {
+    sums.effective_plays() >= ENOUGH_PLAYS && sums.variety.has_enough_unusual()
 }
 
-/// A row's expected weight is the new policy's total probability of the arms that could be logged.
-/// So a mean weight short of 1 measures what could not be, or so rarely that it never was.
-pub(super) fn untried(sums: &Sums) -> Option<Untried> {
-    let rows = sums.rewards.count as f64;
-    let mean = sums.by_weight.total / rows;
-    let std_error = ((sums.by_square.total / rows - mean * mean).max(0.0) / rows).sqrt();
-    // Chance passes √(2 ln n) standard errors in under one log in n. So a rich log, whose interval
-    // a false alarm would ruin, almost never raises one, and a poor log is readily doubted.
-    let by_chance = (2.0 * sums.effective_plays().max(1.0).ln()).sqrt() * std_error;
-    let share = 1.0 - mean;
-    (share > by_chance + ROUNDING).then(|| Untried {
-        share,
-        at_most: (share + TAIL_DEVIATIONS * std_error).min(1.0),
-    })
-}
-
-/// Rewards that are all from 0 to 1 are taken to be rates. Amounts have no limit, except that they
-/// are taken to keep their sign if all in the log have the same one.
-fn possible_rewards(rewards: &Rewards) -> (f64, f64) {
+/// Amounts have no limit, except that they are taken to keep their sign if all have the same one.
+fn of_the_same_sign(rewards: &Rewards) -> (f64, f64) {
     match (rewards.least, rewards.greatest) {
-        (0.0.., ..=1.0) => (0.0, 1.0),
         (0.0.., _) => (0.0, f64::INFINITY),
         (_, ..=0.0) => (f64::NEG_INFINITY, 0.0),
         _ => (f64::NEG_INFINITY, f64::INFINITY),
@@ -76,10 +63,7 @@ fn possible_rewards(rewards: &Rewards) -> (f64, f64) {
 /// A finite range for the Beta to span. Amounts can lie beyond those seen, and the fewer the plays,
 /// the further.
 fn plausible_rewards(rewards: &Rewards, plays: f64) -> (f64, f64) {
-    let (floor, ceiling) = possible_rewards(rewards);
-    if (ceiling - floor).is_finite() {
-        return (floor, ceiling);
-    }
+    let (floor, ceiling) = of_the_same_sign(rewards);
     let span = rewards.greatest.max(0.0) - rewards.least.min(0.0);
     let margin = UNSEEN_REWARDS * span / plays;
     (
@@ -100,16 +84,18 @@ struct Sample<'a> {
     plays: f64,
     mean: f64,
     range: (f64, f64),
+    range_is_known: bool,
 }
 
 impl<'a> Sample<'a> {
-    fn new(sums: &'a Sums) -> Self {
+    fn new(sums: &'a Sums, known: Option<(f64, f64)>) -> Self {
         let plays = sums.effective_plays();
         Self {
             sums,
             plays,
             mean: sums.value(),
-            range: plausible_rewards(&sums.rewards, plays),
+            range: known.unwrap_or_else(|| plausible_rewards(&sums.rewards, plays)),
+            range_is_known: known.is_some(),
         }
     }
 
@@ -152,13 +138,12 @@ impl<'a> Sample<'a> {
 
     /// The reward of the added play, on the scale where `far` is 0 and `far + span` is 1.
     ///
-    /// The end of the range would do, but one huge order in a long log would then widen every
+    /// It is the end of a known range. With none, one huge order in a long log would then widen every
     /// interval. So it starts from the outer value of the two-point distribution that has the log's
-    /// first three moments, which is that end for yes/no rewards, and nears the end as plays get
-    /// few.
+    /// first three moments, and nears the end as plays get few.
     fn extreme_reward(&self, far: f64, span: f64) -> f64 {
         let (log_mean, variance, third_moment) = self.sums.rewards.moments();
-        if variance <= 0.0 {
+        if self.range_is_known || variance <= 0.0 {
             return 1.0;
         }
         // The two points lie at the roots of d² − (third moment / variance) d − variance.

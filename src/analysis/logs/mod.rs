@@ -1,15 +1,19 @@
 //! Off-policy evaluation: what a new policy would have earned on logged plays.
 //!
-//! `row` checks the rows, `sums` gathers them in one pass, and `interval` bounds the result.
+//! `row` checks the rows, `sums` gathers them in one pass, `weights` checks the log as a whole, and
+//! `interval` bounds the result.
 
 mod interval;
 mod row;
 mod sums;
+mod weights;
 
 use std::borrow::Borrow;
+use std::ops::RangeInclusive;
 
-use crate::error::Error;
+use crate::error::{Error, require};
 pub use row::Logged;
+use row::MAX_AMOUNT;
 use sums::Sums;
 
 /// The result of [`evaluate`]. Every estimate is of the mean reward, in the log's units.
@@ -25,13 +29,16 @@ pub struct Evaluation {
     pub value: f64,
     /// The 95% confidence interval around `value`.
     ///
-    /// It allows for any reward in the [`untried`](Self::untried) plays. If the rewards are amounts
-    /// outside 0 to 1, nothing bounds that, and an end is then infinite.
+    /// It allows for any reward in the [`untried`](Self::untried) plays. For amounts whose range was
+    /// not [given](evaluate_within), nothing bounds those, and an end is then infinite. Both ends are
+    /// infinite if such amounts have under 400 effective plays, or if under ten of the rows with
+    /// weight differ from their commonest reward.
     pub interval: (f64, f64),
     /// How many plays of the new policy the log is worth: (Σ weight)² / Σ weight².
     pub effective_plays: f64,
     /// The share of the new policy's plays that the log has nothing to say about, since it never
-    /// tried them. It is 0 unless the weights fall short by more than chance explains.
+    /// tried them. It is what the rows [declare](Logged::with_unsupported), unless the weights fall
+    /// further short than chance explains.
     pub untried: f64,
     /// The inverse-probability estimate: the mean of weight × reward. It has no bias if the log
     /// could try all that the new policy does, but usually varies more than `value`.
@@ -45,13 +52,13 @@ pub struct Evaluation {
 /// Estimates the mean reward that a new policy would have had on the plays in a log.
 ///
 /// Give it every row, including those whose arm the new policy would never play. It takes one pass
-/// and constant memory.
+/// and constant memory. For amounts, prefer [`evaluate_within`].
 ///
 /// ```
 /// use multiarm::analysis::{Logged, evaluate};
 ///
 /// // The arm, its probability and the reward. What would always playing "b" have earned?
-/// let log = [("a", 0.75, 0), ("b", 0.25, 1), ("a", 0.5, 1), ("b", 0.5, 0)];
+/// let log = [("a", 0.75, false), ("b", 0.25, true), ("a", 0.5, true), ("b", 0.5, false)];
 /// let always_b = evaluate(log.map(|(arm, probability, reward)| {
 ///     Logged::new(reward, probability, f64::from(arm == "b"))
 /// }))?;
@@ -62,8 +69,54 @@ pub struct Evaluation {
 ///
 /// # Errors
 /// [`Error::InvalidLog`], which names the row, if the log is empty, a row is outside the limits of
-/// [`Logged::new`], or only some rows carry predictions.
+/// [`Logged::new`], only some rows carry predictions, or the weights average more than 1 by far
+/// more than chance explains.
 pub fn evaluate(log: impl IntoIterator<Item: Borrow<Logged>>) -> Result<Evaluation, Error> {
+    estimate(log, None)
+}
+
+/// The same as [`evaluate`], for amounts that always lie in a range. The interval then allows for
+/// rare `rewards` that the log happens to lack, and is always finite.
+///
+/// ```
+/// use multiarm::analysis::{Logged, evaluate_within};
+///
+/// // Each play costs 1, and a sale would bring in 50. These 20 plays had none.
+/// let estimate = evaluate_within([Logged::new(-1, 1.0, 1.0); 20], -1.0..=49.0)?;
+/// assert!(estimate.value == -1.0 && estimate.interval.1 > 5.0);
+/// # Ok::<(), multiarm::Error>(())
+/// ```
+///
+/// # Errors
+/// As for [`evaluate`], or if a reward is outside the range, or the range does not rise or is not
+/// within ±1e30.
+pub fn evaluate_within(
+    log: impl IntoIterator<Item: Borrow<Logged>>,
+    rewards: RangeInclusive<f64>,
+) -> Result<Evaluation, Error> {
+    let (least, greatest) = rewards.into_inner();
+    for end in [least, greatest] {
+        require(
+            end.abs() <= MAX_AMOUNT,
+            "an end of the rewards",
+            end,
+            "within ±1e30",
+        )?;
+    }
+    require(
+        greatest > least,
+        "the greatest reward",
+        greatest,
+        format_args!("above the least, {least}"),
+    )?;
+    estimate(log, Some((least, greatest)))
+}
+
+fn estimate(
+    log: impl IntoIterator<Item: Borrow<Logged>>,
+    range: Option<(f64, f64)>,
+) -> Result<Evaluation, Error> {
+    let (least, greatest) = range.unwrap_or((-MAX_AMOUNT, MAX_AMOUNT));
     let mut log = log.into_iter().map(|row| *row.borrow());
     let first = log.next().ok_or_else(|| Error::InvalidLog {
         row: 1,
@@ -72,16 +125,19 @@ pub fn evaluate(log: impl IntoIterator<Item: Borrow<Logged>>) -> Result<Evaluati
     let mut sums = Sums::new(first.reward);
     for (row, logged) in (1..).zip([first].into_iter().chain(log)) {
         logged
-            .check(&first)
+            .check(&first, &(least..=greatest))
             .map_err(|reason| Error::InvalidLog { row, reason })?;
         sums.add(&logged);
     }
-    let plays = sums.rewards.count as f64;
+    let row = sums.rewards.count;
+    weights::check(&sums).map_err(|reason| Error::InvalidLog { row, reason })?;
+    let known = range.or(sums.is_yes_no.then_some((0.0, 1.0)));
+    let (plays, untried) = (sums.rewards.count as f64, weights::untried(&sums));
     Ok(Evaluation {
         value: sums.value(),
-        interval: interval::interval(&sums),
+        interval: interval::interval(&sums, known, &untried),
         effective_plays: sums.effective_plays(),
-        untried: interval::untried(&sums).map_or(0.0, |untried| untried.share),
+        untried: untried.share,
         inverse_probability: sums.by_weight.mean * sums.by_weight.total / plays,
         doubly_robust: first.predictions.map(|_| sums.doubly_robust / plays),
         plays: sums.rewards.count,

@@ -1,17 +1,24 @@
 //! One row of a log, and its limits.
 
+use std::ops::RangeInclusive;
+
 use crate::reward::Reward;
 
 // Within these limits, no sum of squares or cubes can overflow.
 const MIN_PROBABILITY: f64 = 1e-100;
-const MAX_AMOUNT: f64 = 1e30;
+pub(super) const MAX_AMOUNT: f64 = 1e30;
+
+/// Probabilities logged to four digits can add up to this far from 1.
+pub(super) const ROUNDING: f64 = 1e-3;
 
 /// One logged play, as [`evaluate`](super::evaluate) needs it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Logged {
     pub(super) reward: f64,
+    pub(super) is_yes_no: bool,
     probability: f64,
     new_probability: f64,
+    pub(super) unsupported: f64,
     pub(super) predictions: Option<Predictions>,
 }
 
@@ -26,16 +33,41 @@ impl Logged {
     /// A play's reward, the probability that its arm had when it was chosen, and the probability
     /// that the new policy would give the same arm.
     ///
-    /// The reward is a `bool` or any amount within ±1e30. The logged probability is from 1e-100 to
-    /// 1, and the new one from 0 to 1. [`evaluate`](super::evaluate) checks them.
+    /// The reward is a `bool` for yes or no. Any number is an amount, and must be within ±1e30. The
+    /// logged probability is from 1e-100 to 1, and the new one from 0 to 1.
+    /// [`evaluate`](super::evaluate) checks them.
     #[inline]
-    pub fn new(reward: impl Reward, probability: f64, new_probability: f64) -> Self {
+    pub fn new<R: Reward>(reward: R, probability: f64, new_probability: f64) -> Self {
         Self {
             reward: reward.value(),
+            is_yes_no: R::IS_YES_NO,
             probability,
             new_probability,
+            unsupported: 0.0,
             predictions: None,
         }
+    }
+
+    /// Adds the `share` of this play that the new policy would give to arms that had no chance when
+    /// it was logged, such as those that were not eligible. The interval allows for any reward there.
+    ///
+    /// ```
+    /// use multiarm::analysis::{Logged, evaluate};
+    ///
+    /// // The new policy always plays an arm that one visitor in 50 could not be shown.
+    /// let log = (0..1_000).map(|visitor| match visitor % 50 {
+    ///     0 => Logged::new(false, 1.0, 0.0).with_unsupported(1.0),
+    ///     _ => Logged::new(false, 0.5, f64::from(visitor % 2)),
+    /// });
+    /// let estimate = evaluate(log)?;
+    /// assert!(estimate.untried == 0.02 && estimate.interval.1 > 0.02);
+    /// # Ok::<(), multiarm::Error>(())
+    /// ```
+    #[inline]
+    #[must_use]
+    pub fn with_unsupported(mut self, share: f64) -> Self {
+        self.unsupported = share;
+        self
     }
 
     /// Adds a model's predictions, for the doubly robust estimate: the reward that it expects of
@@ -70,11 +102,12 @@ impl Logged {
         self.new_probability / self.probability
     }
 
-    /// Says what is wrong with this row, in a log that starts with `first`.
+    /// Says what is wrong with this row, in a log that starts with `first` and whose `rewards` are
+    /// in this range.
     #[inline]
-    pub(super) fn check(&self, first: &Self) -> Result<(), String> {
+    pub(super) fn check(&self, first: &Self, rewards: &RangeInclusive<f64>) -> Result<(), String> {
         let amount = |name, value| within(name, value, -MAX_AMOUNT, MAX_AMOUNT);
-        amount("the reward", self.reward)?;
+        within("the reward", self.reward, *rewards.start(), *rewards.end())?;
         within("the probability", self.probability, MIN_PROBABILITY, 1.0)?;
         within(
             "the new policy's probability",
@@ -82,6 +115,8 @@ impl Logged {
             0.0,
             1.0,
         )?;
+        let left = (1.0 - self.new_probability + ROUNDING).min(1.0);
+        within("the unsupported share", self.unsupported, 0.0, left)?;
         match (self.predictions, first.predictions) {
             (None, None) => Ok(()),
             (Some(predicted), Some(_)) => {

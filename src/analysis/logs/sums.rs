@@ -5,6 +5,9 @@ use super::row::Logged;
 /// A weight below this counts as zero, since its square could not be held.
 const MIN_WEIGHT: f64 = 1e-150;
 
+/// How many unusual rewards are counted, and so how many make a log rich in them.
+const ENOUGH_UNUSUAL: usize = 10;
+
 pub(super) struct Sums {
     /// Every row's reward, whatever its weight.
     pub rewards: Rewards,
@@ -13,6 +16,12 @@ pub(super) struct Sums {
     /// The rewards, each counted by the square of its weight.
     pub by_square: WeightedMoments,
     pub max_weight: f64,
+    /// The rewards of the rows that have weight.
+    pub variety: Variety,
+    /// Whether every reward is a `bool`.
+    pub is_yes_no: bool,
+    /// The sum of the rows' unsupported shares.
+    pub unsupported: f64,
     /// The sum of the doubly robust terms (Dudík, Langford and Li, 2011).
     pub doubly_robust: f64,
 }
@@ -24,6 +33,9 @@ impl Sums {
             by_weight: WeightedMoments::default(),
             by_square: WeightedMoments::default(),
             max_weight: 0.0,
+            variety: Variety::default(),
+            is_yes_no: true,
+            unsupported: 0.0,
             doubly_robust: 0.0,
         }
     }
@@ -32,7 +44,10 @@ impl Sums {
     pub fn add(&mut self, row: &Logged) {
         let weight = row.weight();
         self.rewards.add(row.reward);
+        self.is_yes_no &= row.is_yes_no;
+        self.unsupported += row.unsupported;
         if weight >= MIN_WEIGHT {
+            self.variety.add(row.reward);
             self.by_weight.add(row.reward, weight);
             self.by_square.add(row.reward, weight * weight);
             self.max_weight = self.max_weight.max(weight);
@@ -61,6 +76,32 @@ impl Sums {
         } else {
             0.0
         }
+    }
+}
+
+/// Counts of the first few distinct rewards. A reward is unusual if it is not the commonest.
+#[derive(Default)]
+pub(super) struct Variety {
+    counts: [(f64, u64); ENOUGH_UNUSUAL + 1],
+}
+
+impl Variety {
+    #[inline]
+    fn add(&mut self, reward: f64) {
+        // With every place taken, there are enough unusual rewards whichever is the commonest.
+        if self.counts[ENOUGH_UNUSUAL].1 > 0 {
+            return;
+        }
+        let mut places = self.counts.iter_mut();
+        if let Some(place) = places.find(|(seen, count)| *count == 0 || *seen == reward) {
+            *place = (reward, place.1 + 1);
+        }
+    }
+
+    pub fn has_enough_unusual(&self) -> bool {
+        let counts = self.counts.map(|(_, count)| count);
+        let commonest = counts.into_iter().fold(0, u64::max);
+        counts.into_iter().sum::<u64>() - commonest >= ENOUGH_UNUSUAL as u64
     }
 }
 

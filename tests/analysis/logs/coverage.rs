@@ -1,7 +1,7 @@
 //! How often the interval covers the truth, and how wide it is. `--nocapture` prints the figures.
 
 use multiarm::Generator;
-use multiarm::analysis::{Logged, evaluate};
+use multiarm::analysis::{Evaluation, Logged, evaluate, evaluate_within};
 use multiarm::rand::{RngExt, SeedableRng};
 use rand_distr::LogNormal;
 
@@ -41,15 +41,23 @@ struct Tally {
     wide_for_cause: usize,
 }
 
-/// Evaluates each new policy on many logs, in which a success earns `worth` on average.
-fn tally(world: World, worth: f64, logs: impl Iterator<Item = Vec<Row>>) -> [Tally; 3] {
+/// Evaluates each new policy on many logs. With a `mean_order`, their rewards are amounts.
+fn tally(
+    world: World,
+    mean_order: Option<f64>,
+    logs: impl Iterator<Item = Vec<Row>>,
+) -> [Tally; 3] {
     let mut tallies = NEW_POLICIES.map(|(policy, _)| Tally {
         name: format!("{world:?}, {policy}"),
         ..Tally::default()
     });
     for log in logs {
         for ((_, policy), tally) in NEW_POLICIES.into_iter().zip(&mut tallies) {
-            let logged = |row: &Row| Logged::new(row.reward, row.probability, policy[row.arm]);
+            let logged = |row: &Row| match mean_order {
+                Some(_) => Logged::new(row.reward, row.probability, policy[row.arm]),
+                None => Logged::new(row.reward > 0.0, row.probability, policy[row.arm]),
+            };
+            let worth = mean_order.unwrap_or(1.0);
             let estimate = evaluate(log.iter().map(logged)).unwrap();
             let ((low, high), truth) = (estimate.interval, worth * world.value(policy));
             let margin = normal_margin(&log, policy, estimate.value);
@@ -114,7 +122,7 @@ fn study_rates(logger: &str, runs: u64, log: fn(&World, u64) -> Vec<Row>) {
                 drifts,
                 plays,
             };
-            tallies.extend(tally(world, 1.0, (0..runs).map(|seed| log(&world, seed))));
+            tallies.extend(tally(world, None, (0..runs).map(|seed| log(&world, seed))));
         }
     }
     check(logger, runs, tallies);
@@ -137,7 +145,7 @@ fn study_revenue(runs: u64) {
         log
     });
     let mean_order = median * (sigma * sigma / 2.0).exp();
-    check("Revenue", runs, tally(world, mean_order, logs).into());
+    check("Revenue", runs, tally(world, Some(mean_order), logs).into());
 }
 
 #[test]
@@ -163,7 +171,7 @@ fn logs_of_revenue() {
 
 #[cfg(feature = "experiment")]
 #[test]
-#[ignore = "takes most of a minute; it gives the figures in docs/logs.md"]
+#[ignore = "takes most of a minute; it gives the figures in docs/studies.md"]
 fn full_study() {
     study_rates("Thompson", MANY_RUNS, World::log_of_thompson);
     study_rates("ε-greedy", MANY_RUNS, World::log_of_epsilon_greedy);
@@ -171,19 +179,73 @@ fn full_study() {
     study_revenue(MANY_RUNS);
 }
 
-#[test]
-fn short_logs_of_latency() {
-    let latency = LogNormal::new(100.0_f64.ln(), 0.25).unwrap();
-    let truth = 100.0 * (0.25_f64 * 0.25 / 2.0).exp();
+/// Checks that the intervals of 2,000 logs cover `truth` in 95%, less four standard errors.
+fn check_covers(name: &str, truth: f64, mut estimate: impl FnMut(&mut Generator) -> Evaluation) {
     let mut rng = Generator::seed_from_u64(1);
-    for rows in [1, 2, 3, 5, 10, 30, 100] {
-        let covers = |_: &u64| {
-            let log = (0..rows).map(|_| Logged::new(rng.sample(latency), 0.5, 0.5));
-            let (low, high) = evaluate(log).unwrap().interval;
-            low <= truth && truth <= high
+    let intervals: Vec<_> = (0..2_000).map(|_| estimate(&mut rng).interval).collect();
+    let share = |holds: &dyn Fn(f64, f64) -> bool| {
+        let count = intervals
+            .iter()
+            .filter(|(low, high)| holds(*low, *high))
+            .count();
+        count as f64 / intervals.len() as f64
+    };
+    let covered = share(&|low, high| low <= truth && truth <= high);
+    let finite = share(&|low, high| (high - low).is_finite());
+    println!("{name}: covers {covered:.3}, and is finite in {finite:.3}");
+    assert!(covered >= 0.93, "{name}: {covered}");
+}
+
+/// Checks logs of several lengths, with and without the range of their rewards.
+fn check_amounts(name: &str, truth: f64, range: (f64, f64), draw: impl Fn(&mut Generator) -> f64) {
+    for rows in [1, 20, 100, 400, 1_000] {
+        let log = |rng: &mut Generator| -> Vec<_> {
+            (0..rows)
+                .map(|_| Logged::new(draw(rng), 0.5, 0.5))
+                .collect()
         };
-        let share = (0..2_000).filter(covers).count() as f64 / 2_000.0;
-        println!("Latency, {rows} rows: covers {share:.3}");
-        assert!(share >= 0.93, "{rows} rows: {share}");
+        check_covers(&format!("{name}, {rows} rows"), truth, |rng| {
+            evaluate(log(rng)).unwrap()
+        });
+        check_covers(&format!("{name}, {rows} rows and a range"), truth, |rng| {
+            evaluate_within(log(rng), range.0..=range.1).unwrap()
+        });
     }
+}
+
+#[test]
+fn short_logs_of_latency_with_rare_time_outs() {
+    let latency = LogNormal::new(100.0_f64.ln(), 0.25).unwrap();
+    let usual = 100.0 * (0.25_f64 * 0.25 / 2.0).exp();
+    check_amounts("Latency", usual, (0.0, 5_000.0), |rng| rng.sample(latency));
+    let draw = |rng: &mut Generator| {
+        if rng.random_bool(0.01) {
+            5_000.0
+        } else {
+            rng.sample(latency)
+        }
+    };
+    check_amounts("Time-outs", 0.99 * usual + 50.0, (0.0, 5_000.0), draw);
+}
+
+#[test]
+fn short_logs_of_rare_sales() {
+    let draw = |rng: &mut Generator| if rng.random_bool(0.01) { 49.0 } else { -1.0 };
+    check_amounts("Sales at a cost", -0.5, (-1.0, 49.0), draw);
+    let draw =
+        |rng: &mut Generator| f64::from(rng.random_bool(0.005)) * rng.random_range(4.0..100.0);
+    check_amounts("Orders", 0.26, (0.0, 100.0), draw);
+}
+
+#[test]
+fn a_small_segment_in_which_the_arm_was_never_logged() {
+    // The arm pays 50% in a segment of 2%, and 1% in the rest, where it has 5% of the plays.
+    check_covers("Unsupported", 0.02 * 0.5 + 0.98 * 0.01, |rng| {
+        let row = |_| match (rng.random_bool(0.02), rng.random_bool(0.05)) {
+            (true, _) => Logged::new(false, 1.0, 0.0).with_unsupported(1.0),
+            (false, true) => Logged::new(rng.random_bool(0.01), 0.05, 1.0),
+            (false, false) => Logged::new(false, 0.95, 0.0),
+        };
+        evaluate((0..20_000).map(row)).unwrap()
+    });
 }
