@@ -25,20 +25,36 @@ pub struct Play {
 
 impl Log {
     /// Reads a file of the [`COLUMNS`]. A reward is a number, or TRUE or FALSE.
-    pub fn read(file: &[u8]) -> Result<Self, String> {
+    pub fn read(text: &str) -> Result<Self, String> {
         let mut log = Self::default();
-        table::read(file, &COLUMNS, |row| {
+        table::read(text, &COLUMNS, |row| {
             let reward = match row.text("reward")?.to_ascii_lowercase().parse::<bool>() {
                 Ok(success) => f64::from(success),
                 Err(_) => row.number("reward")?,
             };
-            log.push(row.text("arm")?, reward, row.number("probability")?);
+            let probability = row.number("probability")?;
+            if probability <= 0.0 || probability > 1.0 {
+                return Err(format!(
+                    "probability is {probability}; an arm that was played had one above 0, and at most 1"
+                ));
+            }
+            log.push(&row.text("arm")?, reward, probability);
             if log.arms.len() as u64 * log.plays.len() as u64 > MAX_WORK {
                 return Err(format!("arms × rows passes the limit of {MAX_WORK}"));
             }
             Ok(())
         })?;
+        if log.plays.is_empty() {
+            return Err("there are no rows below the header".into());
+        }
         Ok(log)
+    }
+
+    /// Whether the rewards are all 0 or 1. Zeros alone could as well be revenue with no sale.
+    pub fn is_yes_no(&self) -> bool {
+        let rewards = || self.plays.iter().map(|play| play.reward);
+        rewards().all(|reward| reward == 0.0 || reward == 1.0)
+            && rewards().any(|reward| reward == 1.0)
     }
 
     pub fn push(&mut self, arm: &str, reward: f64, probability: f64) {

@@ -2,19 +2,25 @@
 //!
 //! The argument is a CSV file of `arm,reward,probability`, with one row for each play. The
 //! probability is the one that the arm had when it was chosen.
+//!
+//! `--range 0..500` gives the least and the greatest reward that a play could have.
+//! `--encoding windows-1250` names the encoding of a file that is not in Unicode.
 
+#[path = "../common/arguments.rs"]
+mod arguments;
 #[path = "../common/mod.rs"]
 mod common;
 mod log;
 #[path = "../common/table.rs"]
 mod table;
 
-use std::path::{Path, PathBuf};
+use std::ops::RangeInclusive;
 use std::process::ExitCode;
 
+use arguments::Arguments;
 use common::Outcome;
 use log::{Log, Play};
-use multiarm::analysis::{Evaluation, Logged, evaluate};
+use multiarm::analysis::{Evaluation, Logged, evaluate, evaluate_within};
 use multiarm::policy::{Floor, Thompson};
 use multiarm::rand::{RngExt, SeedableRng};
 use multiarm::{Bandit, Generator};
@@ -25,23 +31,29 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Outcome {
-    let paths: Vec<PathBuf> = std::env::args_os().skip(1).map(PathBuf::from).collect();
-    match &paths[..] {
-        [] => print_estimates(&generate()?),
-        [path] => print_file(path).map_err(|error| format!("{}: {error}", path.display()).into()),
-        _ => Err("expected at most one argument, a CSV file".into()),
+    let arguments = Arguments::parse(&["--encoding", "--range"])?;
+    let range = arguments.options.get("--range").map(|text| {
+        let ends = text.split_once("..");
+        ends.and_then(|(least, greatest)| Some(least.parse().ok()?..=greatest.parse().ok()?))
+            .ok_or_else(|| format!("--range is {text:?}; expected two numbers, as in 0..500"))
+    });
+    let range = range.transpose()?;
+    match arguments.read(|text| print_estimates(&Log::read(text)?, range))? {
+        Some(()) => Ok(()),
+        None => print_estimates(&generate()?, None),
     }
 }
 
-fn print_file(path: &Path) -> Outcome {
-    print_estimates(&Log::read(&std::fs::read(path)?)?)
-}
-
-fn print_estimates(log: &Log) -> Outcome {
+fn print_estimates(log: &Log, range: Option<RangeInclusive<f64>>) -> Outcome {
+    let range = range.or(log.is_yes_no().then_some(0.0..=1.0));
     // A new policy is the probability that it would give each play's arm.
     let estimate = |new_policy: &dyn Fn(&Play) -> f64| {
         let logged = |play: &Play| Logged::new(play.reward, play.probability, new_policy(play));
-        evaluate(log.plays.iter().map(logged))
+        let rows = log.plays.iter().map(logged);
+        match &range {
+            Some(range) => evaluate_within(rows, range.clone()),
+            None => evaluate(rows),
+        }
     };
     let as_logged = estimate(&|play| play.probability)?;
     let even_split = estimate(&|_| 1.0 / log.arms.len() as f64)?;
@@ -63,8 +75,13 @@ fn print_estimates(log: &Log) -> Outcome {
     rows.push(("(even split)".to_owned(), None, even_split));
     rows.push(("(as logged)".to_owned(), all_plays, as_logged));
 
-    let are_rates = (log.plays.iter()).all(|play| (0.0..=1.0).contains(&play.reward));
-    print_table(&rows, are_rates);
+    print_table(&rows, range == Some(0.0..=1.0));
+    if range.is_none() {
+        println!(
+            "\nThe rewards are taken as amounts with no limit. Give one, as in --range 0..500, to"
+        );
+        println!("allow for rare rewards that the log lacks, and to make every interval finite.");
+    }
     Ok(())
 }
 

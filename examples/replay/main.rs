@@ -2,18 +2,22 @@
 //!
 //! The argument is a CSV file of `test,arm,impressions,clicks`. Each test is played once, for its
 //! total impressions, with its observed rates taken as the true ones.
+//!
+//! `--encoding windows-1250` names the encoding of a file that is not in Unicode.
 
+#[path = "../common/arguments.rs"]
+mod arguments;
 #[path = "../common/mod.rs"]
 mod common;
 mod history;
 #[path = "../common/table.rs"]
 mod table;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
+use arguments::Arguments;
 use common::Outcome;
-use history::Test;
+use history::{History, Test};
 use multiarm::policy::{FixedExploration, Gittins, Policy, Thompson, Uniform};
 use multiarm::rand::{RngExt, SeedableRng};
 use multiarm::sim::{Bernoulli, Estimate, Simulation};
@@ -28,20 +32,17 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Outcome {
-    let paths: Vec<PathBuf> = std::env::args_os().skip(1).map(PathBuf::from).collect();
-    let tests = match &paths[..] {
-        [] => {
+    let arguments = Arguments::parse(&["--encoding"])?;
+    let tests = match arguments.read(|text| Ok(History::read(text)?))? {
+        Some(history) => {
+            println!("{history}");
+            history.tests()
+        }
+        None => {
             println!("No file was given, so these tests are generated. Pass a CSV file of");
             println!("test,arm,impressions,clicks to replay your own.\n");
             generate()?
         }
-        [path] => {
-            let tests = std::fs::read(path)
-                .map_err(|error| error.to_string())
-                .and_then(|file| history::read(&file));
-            tests.map_err(|problem| format!("{}: {problem}", path.display()))?
-        }
-        _ => return Err("expected at most one argument, a CSV file".into()),
     };
 
     let (flat, fitted) = (Prior::default(), Prior::fit(tests.iter().flatten())?);
