@@ -4,6 +4,7 @@ mod classics;
 mod payouts;
 mod regrets;
 mod runner;
+mod visitors;
 mod worlds;
 
 use multiarm::sim::{Bernoulli, Estimate, Simulation};
