@@ -2,10 +2,15 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use multiarm::Error;
+use serde::Deserialize;
 
 use crate::setup::WINDOW;
 
 pub fn layout(title: &str, body: Markup) -> Markup {
+    layout_with_heading(title, html! { (title) }, body)
+}
+
+fn layout_with_heading(title: &str, heading: Markup, body: Markup) -> Markup {
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -24,7 +29,7 @@ pub fn layout(title: &str, body: Markup) -> Markup {
                     form method="post" action="/forget" { button { "Be a new visitor" } }
                 }
                 main {
-                    h1 { (title) }
+                    h1 { (heading) }
                     (body)
                 }
             }
@@ -35,40 +40,45 @@ pub fn layout(title: &str, body: Markup) -> Markup {
 pub fn front(headline: &str, ticket: &str) -> Markup {
     let body = html! {
         p { "This page tests three headlines for one story, and you have been given this one." }
-        form method="post" action="/click" {
+        form #read method="post" action="/click" {
             input type="hidden" name="ticket" value=(ticket);
             button { "Read the story" }
         }
     };
-    layout(headline, body)
+    layout_with_heading(headline, html! { button form="read" { (headline) } }, body)
 }
 
-/// What became of a click.
+/// What became of a click. Its name is in the story's address.
+#[derive(Debug, Deserialize)]
 pub enum Click {
     Received,
     /// It waits in memory for a store that is failing.
-    Unsaved(Error),
+    Unsaved,
     /// It may be a first click or a repeat, which only the store can tell apart.
     AfterWindow,
     /// Another program has finished the experiment.
     TestEnded,
     NoTicket,
     UnknownTicket,
-    Refused(Error),
+    Refused,
 }
 
-pub fn story(click: &Click) -> Markup {
+/// `trouble` is what is wrong with the store now, if anything.
+pub fn story(click: &Click, trouble: Option<&Error>) -> Markup {
     let start_again = html! { " Open the " a href="/" { "front page" } " and click there." };
+    let received = html! {
+        "Your click was received, and should show in the " a href="/results" { "results" }
+        " within seconds. Each visitor counts once, however often they click."
+    };
     let note = match click {
-        Click::Received => html! {
-            "Your click was received, and should show in the " a href="/results" { "results" }
-            " within seconds. Each visitor counts once, however often they click."
-        },
-        Click::Unsaved(error) => html! {
-            "Your click was received, but cannot be saved just now: " (error) ". "
-            "The server will keep trying for as long as it runs. The "
-            a href="/results" { "results" } " show when the store is back."
-        },
+        Click::Received => received,
+        Click::Unsaved => trouble.map_or(received, |error| {
+            html! {
+                "Your click was received, but cannot be saved just now: " (error) ". "
+                "The server will keep trying for as long as it runs. The "
+                a href="/results" { "results" } " show when the store is back."
+            }
+        }),
         Click::AfterWindow => html! {
             "This click does not change the rates, as it came over " (WINDOW.as_secs())
             " seconds after you first saw the headline. If you also clicked in time, that click "
@@ -85,8 +95,8 @@ pub fn story(click: &Click) -> Markup {
             "This click was not counted, as it is not from a page of the current "
             "test." (start_again)
         },
-        Click::Refused(error) => html! {
-            "This click was not counted: " (error) ". "
+        Click::Refused => html! {
+            "This click was not counted" @if let Some(error) = trouble { ": " (error) } ". "
             "The " a href="/results" { "results" } " show the state of the store. Once it "
             "is mended, "
             "or the server is started again, click on the front page again."

@@ -10,8 +10,11 @@ async function refresh() {
     // The notice below says so, and the next round tries again.
   }
   document.getElementById("offline").hidden = fresh !== null;
-  // A reader who has selected some text is about to copy it.
-  if (fresh && getSelection().isCollapsed) {
+  // A reader who has selected some of the figures is about to copy them.
+  const selection = getSelection();
+  const held = !selection.isCollapsed && selection.containsNode(live, true);
+  document.getElementById("selected").hidden = !held;
+  if (fresh && !held) {
     live.replaceChildren(...fresh.childNodes);
   }
   setTimeout(refresh, 2000);

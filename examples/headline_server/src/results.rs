@@ -13,6 +13,7 @@ pub fn page(report: &Report, history: &[Slot], health: &Health) -> Markup {
             "The server is not answering, so these results are out of date. "
             "They will update when it is started again."
         }
+        p #selected role="status" hidden { "The figures are held still while you have text selected." }
         // The script replaces this part, so nothing in it may take the focus.
         div #live {
             @if let Some(error) = &health.error {
@@ -50,7 +51,9 @@ fn card(place: usize, arm: &ArmReport, report: &Report) -> Markup {
             p {
                 @if arm.retired { "This headline is no longer in the test." }
                 @else if leads { "This is the leader." }
-                @else if let Some(lift) = &arm.lift { "Against the leader: " (words::lift(lift)) "." }
+                @else if let (Some(lift), Some(leader)) = (&arm.lift, report.leader()) {
+                    "Against the leader: " (words::lift(lift, arm, leader)) "."
+                }
                 @else { "There are too few clicks to compare it yet." }
             }
         }

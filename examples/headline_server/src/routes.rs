@@ -1,10 +1,10 @@
 //! What each request does with the experiment.
 
-use axum::extract::State;
-use axum::extract::rejection::FormRejection;
+use axum::extract::rejection::{FormRejection, PathRejection};
+use axum::extract::{Path, State};
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::map_response;
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use axum::{Form, Router};
 use cookie::{Cookie, CookieBuilder, SameSite};
@@ -19,8 +19,10 @@ const COOKIE: &str = "headline";
 
 pub fn router(experiment: Experiment) -> Router {
     Router::new()
-        .route("/", get(front_page))
+        // A link checker asks only for the head, and nobody sees a headline.
+        .route("/", get(front_page).head(Html("")))
         .route("/click", post(click))
+        .route("/story/{click}", get(story))
         .route("/forget", post(forget))
         .route("/results", get(results))
         .fallback(|| async { (StatusCode::NOT_FOUND, pages::not_found()) })
@@ -32,12 +34,16 @@ pub fn router(experiment: Experiment) -> Router {
 }
 
 /// The cookie keeps a visitor on one headline, and makes their reloads one view.
-async fn front_page(State(experiment): State<Experiment>, headers: HeaderMap) -> impl IntoResponse {
+async fn front_page(State(experiment): State<Experiment>, headers: HeaderMap) -> Response {
+    // A browser may fetch a page ahead that it never shows. Refused, it asks again when needed.
+    if headers.contains_key("sec-purpose") {
+        return StatusCode::SERVICE_UNAVAILABLE.into_response();
+    }
     let shown = experiment.visit(ticket_in(&headers).as_deref());
     let ticket = shown.ticket().to_string();
     let page = pages::front(setup::text(shown.arm()), &ticket);
     let cookie = cookie(ticket).permanent();
-    ([(header::SET_COOKIE, cookie.to_string())], page)
+    ([(header::SET_COOKIE, cookie.to_string())], page).into_response()
 }
 
 #[derive(Deserialize)]
@@ -51,21 +57,36 @@ async fn click(
     form: Result<Form<ClickForm>, FormRejection>,
 ) -> impl IntoResponse {
     let converted = form.map(|form| experiment.convert(&form.ticket.parse()?));
-    let (status, click) = match converted {
+    let click = match converted {
         // `convert` never waits for the store, so only `health` knows whether that is failing.
-        Ok(Ok(Conversion::Accepted)) => match experiment.health().error {
-            None => (StatusCode::OK, Click::Received),
-            Some(error) => (StatusCode::ACCEPTED, Click::Unsaved(error)),
-        },
-        Ok(Ok(Conversion::Late)) if experiment.report().finished().is_some() => {
-            (StatusCode::OK, Click::TestEnded)
-        }
-        Ok(Ok(Conversion::Late)) => (StatusCode::OK, Click::AfterWindow),
-        Ok(Err(Error::InvalidTicket { .. })) => (StatusCode::BAD_REQUEST, Click::UnknownTicket),
-        Ok(Err(error)) => (StatusCode::SERVICE_UNAVAILABLE, Click::Refused(error)),
-        Err(_) => (StatusCode::BAD_REQUEST, Click::NoTicket),
+        Ok(Ok(Conversion::Accepted)) if experiment.health().error.is_some() => Click::Unsaved,
+        Ok(Ok(Conversion::Accepted)) => Click::Received,
+        Ok(Ok(Conversion::Late)) if experiment.report().finished().is_some() => Click::TestEnded,
+        Ok(Ok(Conversion::Late)) => Click::AfterWindow,
+        Ok(Err(Error::InvalidTicket { .. })) => Click::UnknownTicket,
+        Ok(Err(_)) => Click::Refused,
+        Err(_) => Click::NoTicket,
     };
-    (status, pages::story(&click))
+    // The story has an address of its own, so that Back and Reload do not send the form again.
+    Redirect::to(&format!("/story/{click:?}"))
+}
+
+async fn story(
+    State(experiment): State<Experiment>,
+    click: Result<Path<Click>, PathRejection>,
+) -> impl IntoResponse {
+    let Ok(Path(click)) = click else {
+        return (StatusCode::NOT_FOUND, pages::not_found());
+    };
+    let status = match click {
+        Click::NoTicket | Click::UnknownTicket => StatusCode::BAD_REQUEST,
+        Click::Refused => StatusCode::SERVICE_UNAVAILABLE,
+        _ => StatusCode::OK,
+    };
+    (
+        status,
+        pages::story(&click, experiment.health().error.as_ref()),
+    )
 }
 
 async fn forget() -> impl IntoResponse {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use maud::{Markup, html};
-use multiarm::experiment::{Lift, Report, Verdict, Waiting};
+use multiarm::experiment::{ArmReport, Lift, Report, Verdict, Waiting};
 
 use crate::setup::{self, WINDOW};
 
@@ -38,9 +38,11 @@ pub fn verdict(report: &Report) -> Markup {
 fn lead(report: &Report) -> Markup {
     html! {
         p {
-            @if let Some(lead) = report.lead() {
+            @if let (Some(lead), Some(leader)) = (report.lead(), report.leader())
+                && let Some(rival) = report.arm(&lead.over)
+            {
                 "Against its closest rival, " (quoted(&lead.over)) ", it "
-                "gets " (lift(&lead.lift)) ". "
+                "gets " (lift(&lead.lift, leader, rival)) ". "
             }
             @if let Some(span) = report.span() {
                 @let length = span.end.duration_since(span.start).unwrap_or_default();
@@ -78,7 +80,10 @@ fn waiting(report: &Report) -> Markup {
 }
 
 /// Such as "about 50% more clicks (between 12% more and 98% more)".
-pub fn lift(lift: &Lift) -> String {
+///
+/// The lift's own estimate weighs the periods differently, and early on can be far from the two
+/// rates that the reader sees. So the figure comes from those rates, and only the range from the lift.
+pub fn lift(lift: &Lift, arm: &ArmReport, other: &ArmReport) -> String {
     let range = match (lift.low > -1.0, lift.high.is_finite()) {
         (true, true) => format!(
             "between {} and {}",
@@ -89,13 +94,17 @@ pub fn lift(lift: &Lift) -> String {
         (false, true) => format!("at best {}", change(lift.high, f64::ceil)),
         (false, false) => return "too few clicks to compare".to_owned(),
     };
-    if !lift.estimate.is_finite() {
-        return format!("more clicks so far ({range})");
+    match arm
+        .rate
+        .zip(other.rate)
+        .map(|(rate, other)| rate / other - 1.0)
+    {
+        Some(f64::INFINITY) => format!("more clicks so far ({range})"),
+        Some(gap) if (lift.low..=lift.high).contains(&gap) => {
+            format!("about {} clicks ({range})", change(gap, f64::round))
+        }
+        _ => format!("{range} clicks"),
     }
-    format!(
-        "about {} clicks ({range})",
-        change(lift.estimate, f64::round)
-    )
 }
 
 /// A change in percent. Bounds are rounded outward, and keep enough digits not to look like zero.

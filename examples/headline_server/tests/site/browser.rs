@@ -20,7 +20,7 @@ const FLAGS: [&str; 9] = [
     "--disable-component-update",
     "--disable-sync",
     // Timers fire at once, and the page is printed after this many milliseconds of them.
-    "--virtual-time-budget=60000",
+    "--virtual-time-budget=90000",
     "--dump-dom",
 ];
 

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use axum::http::StatusCode;
+use axum::body::Body;
+use axum::http::{Request, StatusCode};
 use headline_server::setup::WINDOW;
 
 use crate::support::Site;
@@ -80,12 +81,9 @@ async fn a_click_from_no_page_of_this_test_says_so() {
     let site = Site::new();
     let elsewhere = Site::new().get("/", "").await;
     for (story, cause) in [
+        (site.send_click("", "").await, "does not say which headline"),
         (
-            site.post("/click", "", "").await,
-            "does not say which headline",
-        ),
-        (
-            site.post("/click", "", "ticket=%3Cb%3E").await,
+            site.send_click("", "ticket=%3Cb%3E").await,
             "not from a page of the current test",
         ),
         (
@@ -149,10 +147,33 @@ async fn a_wrong_address_leads_back_to_the_front_page() {
     let site = Site::new();
     for (path, status) in [
         ("/nowhere", StatusCode::NOT_FOUND),
+        ("/story/other", StatusCode::NOT_FOUND),
         ("/click", StatusCode::METHOD_NOT_ALLOWED),
     ] {
         let page = site.get(path, "").await;
         assert_eq!(page.status, status);
         page.says(&["address", TO_FRONT_PAGE]);
     }
+}
+
+#[tokio::test]
+async fn a_request_that_shows_no_headline_is_no_view() {
+    let site = Site::new();
+    for request in [
+        Request::head("/"),
+        Request::get("/").header("sec-purpose", "prefetch"),
+    ] {
+        assert_eq!(
+            site.send(request.body(Body::empty()).unwrap()).await.cookie,
+            ""
+        );
+    }
+    site.pass(Duration::ZERO);
+    assert!(
+        site.experiment
+            .report()
+            .arms()
+            .iter()
+            .all(|arm| arm.views == 0)
+    );
 }

@@ -1,6 +1,6 @@
 //! The results page can be understood without the docs.
 
-use headline_server::setup::{PERIOD, WINDOW};
+use headline_server::setup::{HEADLINES, PERIOD, WINDOW, text};
 
 use crate::support::Site;
 
@@ -99,4 +99,35 @@ async fn an_arm_that_another_program_added_stays_text() {
     let page = site.get("/results", "").await;
     page.says(&["&lt;script&gt;alert(1)"]);
     assert!(!page.html.contains("<script>alert"));
+}
+
+#[tokio::test]
+async fn each_comparison_agrees_with_the_rates_beside_it() {
+    // Crowds come at once, and the headlines' standing differs from one crowd to the next.
+    let site = Site::new();
+    for (visitors, tenths) in [(200, [7, 6, 5]), (40, [2, 8, 5]), (200, [7, 5, 6])] {
+        for visitor in 0..visitors {
+            let shown = site.experiment.assign();
+            let place = HEADLINES
+                .iter()
+                .position(|headline| headline.arm == shown.arm());
+            if visitor % 10 < tenths[place.unwrap()] {
+                site.experiment.convert(&shown.ticket()).unwrap();
+            }
+        }
+        site.pass(2 * WINDOW);
+        let (report, page) = (site.experiment.report(), site.get("/results", "").await);
+        let leader = report.leader().unwrap();
+        for arm in report.arms().iter().filter(|arm| arm.name != leader.name) {
+            let gap = 100.0 * (arm.rate.unwrap() / leader.rate.unwrap() - 1.0);
+            let card = page.between(&format!("<h3>{}", text(&arm.name)), "</section>");
+            let (_, rest) = card.split_once("leader: about ").expect(card);
+            let (size, rest) = rest.split_once("% ").unwrap();
+            let sign = if rest.starts_with("fewer") { -1.0 } else { 1.0 };
+            assert!(
+                (sign * size.parse::<f64>().unwrap() - gap).abs() <= 0.5,
+                "{card}"
+            );
+        }
+    }
 }

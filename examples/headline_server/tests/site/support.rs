@@ -55,6 +55,7 @@ pub struct Page {
     pub status: StatusCode,
     /// The cookie that was set, as a browser would send it back.
     pub cookie: String,
+    location: String,
     pub html: String,
 }
 
@@ -120,22 +121,36 @@ impl Site {
             .await
     }
 
+    /// Sends the form of a click, and follows the redirect to the story.
+    pub async fn send_click(&self, cookies: &str, form: &str) -> Page {
+        let redirect = self.post("/click", cookies, form).await;
+        assert_eq!(redirect.status, StatusCode::SEE_OTHER);
+        self.get(&redirect.location, cookies).await
+    }
+
     /// Presses the button on a front page, in a browser that now holds `cookies`.
     pub async fn click(&self, page: &Page, cookies: &str) -> Page {
         let ticket = page.between(r#"name="ticket" value=""#, "\"");
-        self.post("/click", cookies, &format!("ticket={ticket}"))
-            .await
+        self.send_click(cookies, &format!("ticket={ticket}")).await
     }
 
-    async fn send(&self, request: Request<Body>) -> Page {
+    pub async fn send(&self, request: Request<Body>) -> Page {
         let response = router(self.experiment.clone()).oneshot(request).await;
         let (head, body) = response.unwrap().into_parts();
         assert_eq!(head.headers[header::CACHE_CONTROL], "no-store");
-        let cookie = head.headers.get(header::SET_COOKIE);
-        let cookie = cookie.map_or("", |cookie| cookie.to_str().unwrap());
+        let text = |name| {
+            head.headers
+                .get(name)
+                .map_or("", |value| value.to_str().unwrap())
+        };
         Page {
             status: head.status,
-            cookie: cookie.split(';').next().unwrap().to_owned(),
+            cookie: text(header::SET_COOKIE)
+                .split(';')
+                .next()
+                .unwrap()
+                .to_owned(),
+            location: text(header::LOCATION).to_owned(),
             html: String::from_utf8(to_bytes(body, usize::MAX).await.unwrap().into()).unwrap(),
         }
     }
@@ -143,7 +158,7 @@ impl Site {
 
 impl Page {
     pub fn title(&self) -> &str {
-        self.between("<h1>", "</h1>")
+        self.between("<title>", "</title>")
     }
 
     #[track_caller]
