@@ -64,6 +64,8 @@ fn a_bad_row_is_reported_with_its_line() {
         ),
         ("2,b,2,539,1", "5 cells"),
         ("2,b,100,-1", "clicks is \"-1\""),
+        ("2,b,2 539,1", "no thousands separator"),
+        ("Source: ours", "\"Source: ours\" is not a row of 4 cells"),
         ("2,b,100", "clicks is missing"),
         (",b,100,1", "test is missing"),
         ("1,b,100,1", "already has an arm \"b\""),

@@ -170,6 +170,10 @@ pub struct Row<'a> {
 
 impl<'a> Row<'a> {
     fn new(header: &'a Header, record: &'a StringRecord) -> Result<Self, String> {
+        if record.len() == 1 {
+            let (cell, width) = (shortened(&record[0]), header.width);
+            return Err(format!("{cell:?} is not a row of {width} cells"));
+        }
         if record.iter().skip(header.width).all(is_blank) {
             return Ok(Self { header, record });
         }
@@ -196,7 +200,15 @@ impl<'a> Row<'a> {
         let problem = |advice: &str| format!("{column} is {:?}; {advice}", shortened(&cell));
         let number = cell.replace(',', ".").parse().ok();
         let number = number.filter(|number: &f64| number.is_finite());
-        let number = number.ok_or_else(|| problem("it must be a plain number"))?;
+        let number = number.ok_or_else(|| {
+            match cell
+                .chars()
+                .all(|letter| letter.is_ascii_digit() || "-., '".contains(letter))
+            {
+                true if cell.len() > 4 => problem("it must have no thousands separator"),
+                _ => problem("it must be a plain number"),
+            }
+        })?;
         if let Some(mark) = cell.chars().find(|mark| matches!(mark, '.' | ','))
             && let Some(earlier) = self.header.decimal_mark.replace(Some(mark))
             && earlier != mark
