@@ -3,8 +3,8 @@
 use std::fmt;
 use std::hash::Hash;
 
-use super::agent::changes::Changes;
 use super::agent::{Agent, Fade};
+use super::changes::Changes;
 use super::state::Bandit;
 use super::table::ArmTable;
 use crate::error::Error;

@@ -3,8 +3,10 @@
 mod agent;
 mod arm_ref;
 mod builder;
+mod changes;
 mod in_flight;
 mod label;
+mod probes;
 mod read;
 mod select;
 mod shared;

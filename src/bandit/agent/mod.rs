@@ -2,7 +2,6 @@
 //!
 //! `choose` and `learn` are the two halves of a round. The other files are options that they call.
 
-pub(super) mod changes;
 mod choose;
 mod fade;
 mod learn;

@@ -1,8 +1,8 @@
 //! The state of a bandit's options.
 
-use super::changes::Changes;
 use super::fade::Fade;
 use super::prior_learning::PriorLearning;
+use crate::bandit::changes::Changes;
 use crate::scale::RewardScale;
 use crate::sums::Sums;
 

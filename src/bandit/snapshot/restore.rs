@@ -6,9 +6,10 @@ use super::v2::{
     ArmV2, ChangesV2, CheckpointV2, DetectorV2, FadeV2, FallV2, PolicyV2, PriorLearningV2, V2,
 };
 use super::version::invalid;
-use crate::bandit::agent::changes::{Changes, Checkpoint, Detector, Fall};
 use crate::bandit::agent::{Agent, Fade};
+use crate::bandit::changes::{Changes, Checkpoint, Detector};
 use crate::bandit::in_flight::InFlight;
+use crate::bandit::probes::Fall;
 use crate::bandit::state::Bandit;
 use crate::bandit::table::ArmTable;
 use crate::error::{Error, require, require_unit};

@@ -2,7 +2,7 @@
 
 use super::v2::{ArmV2, ChangesV2, DetectorV2, FadeV2, FallV2, PolicyV2, PriorLearningV2, V2};
 use crate::bandit::agent::Agent;
-use crate::bandit::agent::changes::{Changes, Checkpoint};
+use crate::bandit::changes::{Changes, Checkpoint};
 use crate::bandit::state::Bandit;
 use crate::policy::Memory;
 

@@ -5,9 +5,9 @@ use std::hash::Hash;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
 
-use super::arm_ref::ArmRef;
-use super::select::Decision;
-use super::state::Bandit;
+use crate::bandit::arm_ref::ArmRef;
+use crate::bandit::select::Decision;
+use crate::bandit::state::Bandit;
 use crate::error::Error;
 use crate::reward::Reward;
 

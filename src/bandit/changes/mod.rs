@@ -1,12 +1,12 @@
 //! Noticing when an arm's results change, and probing an arm that has fallen until it recovers.
 
 mod detector;
-mod probes;
 
 #[cfg(feature = "serde")]
-pub(in crate::bandit) use self::{detector::Checkpoint, probes::Fall};
-pub(in crate::bandit) use self::{detector::Detector, probes::Probes};
+pub(in crate::bandit) use self::detector::Checkpoint;
+pub(in crate::bandit) use self::detector::Detector;
 use crate::bandit::in_flight::InFlight;
+use crate::bandit::probes::Probes;
 use crate::sums::Sums;
 
 #[derive(Clone, Debug)]
@@ -27,7 +27,7 @@ impl Changes {
     /// Takes in `plays` results of `arm`. If they show a change, it returns the sums of the results
     /// since that.
     #[inline]
-    pub(super) fn observe(
+    pub fn observe(
         &mut self,
         arm: usize,
         (sums, plays): (Sums, u64),
@@ -38,16 +38,17 @@ impl Changes {
         if changed && detector.now.sums.mean() < detector.mean_before {
             self.probes.fell(arm, detector.mean_before, now);
         } else if plays > 0 {
-            self.probes.observe(arm, sums, detector, now);
+            self.probes
+                .observe(arm, sums, (&detector.now.sums, detector.results), now);
         }
         changed.then_some(detector.now.sums)
     }
 
-    pub(super) fn add_arm(&mut self) {
+    pub fn add_arm(&mut self) {
         self.detectors.push(Detector::default());
     }
 
-    pub(super) fn remove_arm(&mut self, arm: usize) {
+    pub fn remove_arm(&mut self, arm: usize) {
         self.detectors.swap_remove(arm);
         let last = self.detectors.len();
         let moved = self.probes.replace(last, None);
@@ -55,7 +56,7 @@ impl Changes {
     }
 
     /// Restates everything on a wider scale.
-    pub(super) fn convert(&mut self, convert: impl Fn(Sums) -> Sums) {
+    pub fn convert(&mut self, convert: impl Fn(Sums) -> Sums) {
         let convert_mean = |mean| convert(Sums::of(mean)).mean();
         for detector in &mut self.detectors {
             detector.mean_before = convert_mean(detector.mean_before);

@@ -6,7 +6,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::detector::Detector;
 use crate::sums::Sums;
 
 /// The fewest plays between two scheduled probes of one arm.
@@ -93,16 +92,21 @@ impl Probes {
         self.replace(arm, Some(fall));
     }
 
-    /// Takes in results of `arm`, which its `detector` has already seen.
+    /// Takes in results of `arm`, given the sums and number of all since its last change.
     #[inline]
-    pub(super) fn observe(&mut self, arm: usize, sums: Sums, detector: &Detector, now: u64) {
+    pub(super) fn observe(
+        &mut self,
+        arm: usize,
+        sums: Sums,
+        (since, results): (&Sums, u64),
+        now: u64,
+    ) {
         let Some(fall) = self.falls.get_mut(&arm) else {
             return;
         };
-        let since = &detector.now.sums;
         let mean = since.mean();
         let error = (mean * (1.0 - mean) * since.dispersion() / since.count()).sqrt();
-        if detector.results >= RESULTS_TO_RECOVER && mean + 2.0 * error >= fall.mean_before {
+        if results >= RESULTS_TO_RECOVER && mean + 2.0 * error >= fall.mean_before {
             self.replace(arm, None);
             return;
         }
