@@ -43,7 +43,6 @@ pub mod experiment;
 pub mod guides;
 mod math;
 mod moments;
-#[cfg(feature = "store")]
 mod mutex;
 #[cfg(feature = "plot")]
 pub mod plot;
@@ -61,7 +60,9 @@ mod text;
 
 #[cfg(feature = "serde")]
 pub use bandit::Snapshot;
-pub use bandit::{ArmRef, Bandit, Builder, Decision, IntoArm, Iter, Play, SharedBandit};
+pub use bandit::{
+    ArmRef, Bandit, Builder, Decision, IntoArm, Iter, Learner, Play, Shared, SharedBandit,
+};
 pub use error::Error;
 pub use posterior::Posterior;
 pub use prior::Prior;

@@ -43,6 +43,19 @@ impl Moments {
         })
     }
 
+    /// Checks that amounts which the `stated` scale admits could have these moments.
+    pub fn admit(&self, stated: Option<RewardScale>) -> Result<(), Error> {
+        let Some(scale) = stated else {
+            return self.unit_sums().map(drop);
+        };
+        let admit = |amount| RewardScale::admit(stated, amount, false);
+        if self.count > 0.0 {
+            admit(self.mean)?;
+        }
+        let (low, high) = self.widen(scale)?.bounds();
+        admit(low).and(admit(high)).map(drop)
+    }
+
     /// The narrowest widening of `scale` on which amounts could have these moments.
     ///
     /// Amounts from low to high have a variance of at most (mean − low)(high − mean), by the
@@ -71,6 +84,13 @@ impl Moments {
             return Ok(scale);
         }
         scale.widened_to(self.mean + self.variance / (self.mean - nearer))
+    }
+
+    /// About how good the second best of two or more amounts must be: the mean, less its standard
+    /// error. A lone outlier adds as much to the one as to the other.
+    pub fn second_best(&self, scale: &RewardScale) -> Option<f64> {
+        let error = (self.variance / (self.count - 1.0)).sqrt();
+        (self.count > 1.0).then(|| self.mean - error.copysign(scale.best() - scale.worst()))
     }
 
     /// The sums of the rewards that the amounts earn on `scale`, which must hold them.

@@ -2,7 +2,8 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// Only a user's store, clock or logger can panic under a lock, and that leaves nothing half done.
+/// Only a user's code can panic under a lock, and one request's panic must not stop the rest.
+#[inline]
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

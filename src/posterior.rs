@@ -31,14 +31,15 @@ const MAX_CONCENTRATION: f64 = 1e12;
 /// assert!(low < draw && draw < high);
 /// # Ok::<(), multiarm::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug)]
 #[cfg_attr(
     feature = "serde",
     derive(serde::Serialize, serde::Deserialize),
     serde(into = "Stored", try_from = "Stored")
 )]
 pub struct Posterior {
-    pub(crate) prior: Prior,
+    /// The results that the prior counts as. On a scale they need not lie at its ends.
+    pub(crate) prior: Sums,
     pub(crate) sums: Sums,
     plays: u64,
 }
@@ -55,7 +56,7 @@ impl Posterior {
             require(ok, name, count, "from 0 to 1e15")?;
         }
         let sums = Sums::yes_no(successes, failures);
-        Self::with_plays(prior, sums, sums.count().round() as u64)
+        Self::with_plays(prior.results(), sums, sums.count().round() as u64)
     }
 
     /// The belief that `prior` becomes after `plays` rewards from 0 to 1 with these sums.
@@ -77,11 +78,20 @@ impl Posterior {
         sum_of_squares: f64,
     ) -> Result<Self, Error> {
         let sums = Moments::new(plays, sum, sum_of_squares)?.unit_sums()?;
-        Self::with_plays(prior, sums, plays)
+        Self::with_plays(prior.results(), sums, plays)
     }
 
-    fn with_plays(prior: Prior, sums: Sums, plays: u64) -> Result<Self, Error> {
-        Self::from(prior).check_room(plays.into())?;
+    /// The belief of an arm with no results, whose prior counts as these.
+    pub(crate) fn unplayed(prior: Sums) -> Self {
+        Self {
+            prior,
+            sums: Sums::default(),
+            plays: 0,
+        }
+    }
+
+    pub(crate) fn with_plays(prior: Sums, sums: Sums, plays: u64) -> Result<Self, Error> {
+        Self::unplayed(prior).check_room(plays.into())?;
         Ok(Self { prior, sums, plays })
     }
 
@@ -119,7 +129,8 @@ impl Posterior {
 
     /// The belief before any play.
     pub fn prior(&self) -> Prior {
-        self.prior
+        let before = Self::unplayed(self.prior);
+        Prior::clamped(before.alpha(), before.beta())
     }
 
     /// The sum of the rewards. A half-life fades it, and a detected change cuts it back.
@@ -142,11 +153,7 @@ impl Posterior {
 
     #[inline]
     fn with_prior(&self) -> Sums {
-        Sums {
-            successes: self.prior.alpha() + self.sums.successes,
-            failures: self.prior.beta() + self.sums.failures,
-            products: self.sums.products,
-        }
+        self.prior + self.sums
     }
 
     /// α + β over the number n of rewards, the prior's included.
@@ -156,10 +163,10 @@ impl Posterior {
     /// agree when α + β = (n + 1) / d − 1.
     #[inline]
     fn concentration(&self) -> f64 {
-        if self.sums.products == 0.0 {
+        let all = self.with_prior();
+        if all.products == 0.0 {
             return 1.0;
         }
-        let all = self.with_prior();
         let count = all.count();
         let total = (count + 1.0) / all.dispersion() - 1.0;
         (total.min(MAX_CONCENTRATION) / count).max(1.0)
@@ -191,11 +198,16 @@ impl Posterior {
 
 impl From<Prior> for Posterior {
     fn from(prior: Prior) -> Self {
-        Self {
-            prior,
-            sums: Sums::default(),
-            plays: 0,
-        }
+        Self::unplayed(prior.results())
+    }
+}
+
+/// Only the total of the products bears on the belief, and only that is saved.
+impl PartialEq for Posterior {
+    fn eq(&self, other: &Self) -> bool {
+        let counts = |of: &Self| [of.prior, of.sums].map(|sums| (sums.successes, sums.failures));
+        (counts(self), self.with_prior().products, self.plays)
+            == (counts(other), other.with_prior().products, other.plays)
     }
 }
 
@@ -233,12 +245,30 @@ pub(crate) struct Stored {
 impl From<Posterior> for Stored {
     fn from(Posterior { prior, sums, plays }: Posterior) -> Self {
         Self {
-            prior: (prior.alpha(), prior.beta()),
+            prior: (prior.successes, prior.failures),
             plays,
             successes: sums.successes,
             failures: sums.failures,
-            products: sums.products,
+            products: prior.products + sums.products,
         }
+    }
+}
+
+#[cfg(feature = "serde")]
+impl Stored {
+    /// The posterior, if the products are the results' alone, and the prior has these.
+    pub fn read(self, prior_products: f64) -> Result<Posterior, Error> {
+        let prior = Sums {
+            products: prior_products,
+            ..Sums::yes_no(self.prior.0, self.prior.1)
+        };
+        let sums = Sums {
+            successes: self.successes,
+            failures: self.failures,
+            products: self.products,
+        };
+        sums.check(self.plays)?;
+        Posterior::with_plays(Prior::check_results(prior)?, sums, self.plays)
     }
 }
 
@@ -246,13 +276,11 @@ impl From<Posterior> for Stored {
 impl TryFrom<Stored> for Posterior {
     type Error = Error;
 
+    /// Any split of the products gives the same belief, so the prior takes only what it must.
     fn try_from(read: Stored) -> Result<Self, Error> {
-        let sums = Sums {
-            successes: read.successes,
-            failures: read.failures,
-            products: read.products,
-        };
-        sums.check(read.plays)?;
-        Self::with_plays(Prior::new(read.prior.0, read.prior.1)?, sums, read.plays)
+        let share = read.products.min(read.prior.0).min(read.prior.1);
+        let products = read.products - share;
+        read.read(0.0)
+            .or_else(|_| Stored { products, ..read }.read(share))
     }
 }

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use crate::error::{Error, require};
+use crate::sums::Sums;
 
 /// The shapes that a prior may have.
 pub(crate) const SHAPES: RangeInclusive<f64> = 0.01..=1e12;
@@ -68,6 +69,31 @@ impl Prior {
             alpha: allowed(alpha),
             beta: allowed(beta),
         }
+    }
+
+    /// The yes/no results that it counts as.
+    pub(crate) fn results(&self) -> Sums {
+        Sums::yes_no(self.alpha, self.beta)
+    }
+
+    /// Passes on sums that were read back, if a prior could count as those results.
+    #[cfg(feature = "serde")]
+    pub(crate) fn check_results(sums: Sums) -> Result<Sums, Error> {
+        if sums.products == 0.0 {
+            return Ok(Self::new(sums.successes, sums.failures)?.results());
+        }
+        // Amounts near one end of a wide scale add little to one of the sums.
+        let least = sums.successes.min(sums.failures);
+        let ok = least >= 1e-30 && (*SHAPES.start()..=3.0 * SHAPES.end()).contains(&sums.count());
+        require(
+            ok,
+            "the prior's weight",
+            sums.count(),
+            "from 0.01 to 3e12, on both sides",
+        )?;
+        let ok = sums.products > 0.0 && sums.products <= least * (1.0 + 1e-9);
+        let allowed = format_args!("from 0 to {least:?}");
+        require(ok, "the prior's sum of products", sums.products, allowed).map(|_| sums)
     }
 
     /// The shape α.

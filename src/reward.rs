@@ -3,10 +3,10 @@
 use num_traits::ToPrimitive;
 
 /// The result of one play: a `bool`, a number from 0 to 1, or any amount if the bandit has a
-/// [scale](crate::Builder::scale). `true` is the number 1 and `false` is 0, on a scale too.
+/// [scale](crate::Builder::scale). `true` is the number 1 and `false` is 0. On a scale where lower is
+/// better, `false` is the worst end, and `true` is refused since it has no amount.
 pub trait Reward {
-    /// Whether it tells only of success or failure. A scale on which lower is better refuses such a
-    /// reward, since a failure, as the amount 0, would count as the best.
+    /// Whether it tells only of success or failure, and not of an amount.
     const IS_YES_NO: bool = false;
 
     /// The reward as a number. The bandit checks its range.

@@ -9,6 +9,10 @@ use crate::sums::Sums;
 /// An end moves by at least this share of the range, so that a scale seldom widens.
 const LEAST_WIDENING: f64 = 0.25;
 
+/// An amount more than this many ranges beyond the stated scale is taken for a mistake, such as a
+/// timestamp given as a latency.
+const MOST_RANGES_BEYOND: f64 = 1_000.0;
+
 /// The range of an amount such as cents or milliseconds, from its worst value to its best.
 ///
 /// Give it to [`Builder::scale`](crate::Builder::scale), and the bandit takes and reports amounts.
@@ -120,6 +124,45 @@ impl RewardScale {
         Ok(())
     }
 
+    /// The amount that a result stands for on the scale that the user stated, if it is allowed.
+    ///
+    /// `true` and `false` are the amounts 1 and 0, as for a sale and a miss. Where 0 would be as good
+    /// as the best end or better than 1, `false` is the worst end, and `true` has no amount.
+    #[inline]
+    pub(crate) fn admit(stated: Option<Self>, value: f64, is_yes_no: bool) -> Result<f64, Error> {
+        let Some(scale) = stated else {
+            let inside = (0.0..=1.0).contains(&value);
+            return inside
+                .then_some(value)
+                .ok_or(Error::InvalidReward { value });
+        };
+        if is_yes_no && (scale.best < scale.worst || scale.best <= 0.0) {
+            let worst = scale.worst;
+            return (value == 0.0)
+                .then_some(worst)
+                .ok_or(Error::AmountNeeded { worst });
+        }
+        if scale.contains(value) {
+            return Ok(value);
+        }
+        scale.admit_beyond(value)
+    }
+
+    #[cold]
+    fn admit_beyond(&self, amount: f64) -> Result<f64, Error> {
+        let (low, high) = self.bounds();
+        let margin = MOST_RANGES_BEYOND * self.range();
+        require(
+            (low - margin..=high + margin).contains(&amount),
+            "the amount",
+            amount,
+            format_args!(
+                "a number within 1,000 ranges of the scale, which runs from {:?} to {:?}",
+                self.worst, self.best
+            ),
+        )
+    }
+
     /// This scale if it contains `amount`, and otherwise a wider one that does.
     #[inline]
     pub(crate) fn widened_to(self, amount: f64) -> Result<Self, Error> {
@@ -151,10 +194,12 @@ impl RewardScale {
     /// Let the wider scale have a share `below` this one, `same` in common and `above` it. A reward
     /// r becomes below + same × r, and 1 − r becomes above + same × (1 − r). Summing those and
     /// their product gives the new sums, in which every term is positive and so nothing cancels.
+    /// It holds for a narrower scale too, whose shares are negative, as may be the sums.
     pub(crate) fn convert(&self, sums: Sums, wider: &Self) -> Sums {
-        let below = wider.position(self.worst);
+        let length = wider.best - wider.worst;
+        let below = (self.worst - wider.worst) / length;
         let same = self.range() / wider.range();
-        let above = (wider.best - self.best).abs() / wider.range();
+        let above = (wider.best - self.best) / length;
         let (count, inner) = (sums.count(), sums * same);
         Sums {
             successes: below * count + inner.successes,

@@ -1,6 +1,7 @@
 //! The sums that stand for a set of rewards.
 
-use std::ops::{AddAssign, Mul, Sub};
+use std::iter::Sum;
+use std::ops::{Add, AddAssign, Mul, Sub};
 
 /// Sums over rewards r from 0 to 1, which together give their number, mean and variance.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -46,6 +47,12 @@ impl Sums {
         self.successes / self.count()
     }
 
+    /// The mean distance from the best reward, 1 − mean, without its loss of digits.
+    #[inline]
+    pub fn distance(&self) -> f64 {
+        self.failures / self.count()
+    }
+
     /// The rewards' variance over that of yes/no rewards with the same mean m: from 0 to 1.
     ///
     /// The variance is Σr²/n − m² = m(1 − m) − products/n, and m(1 − m) = successes × failures / n².
@@ -57,6 +64,12 @@ impl Sums {
         let explained = self.products * self.count() / (self.successes * self.failures);
         // `min` also replaces the NaN that underflow can leave.
         1.0 - explained.min(1.0)
+    }
+
+    /// The variance of yes/no rewards with the same mean.
+    #[inline]
+    pub fn coin_variance(&self) -> f64 {
+        self.successes * self.failures / self.count().powi(2)
     }
 
     /// Checks that sums which were read back could be of at most `plays` rewards.
@@ -88,6 +101,22 @@ impl AddAssign for Sums {
         self.successes += more.successes;
         self.failures += more.failures;
         self.products += more.products;
+    }
+}
+
+impl Add for Sums {
+    type Output = Self;
+
+    #[inline]
+    fn add(mut self, more: Self) -> Self {
+        self += more;
+        self
+    }
+}
+
+impl Sum for Sums {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), Add::add)
     }
 }
 

@@ -14,10 +14,11 @@ pub struct World {
     draw: fn(usize, &mut Generator) -> f64,
 }
 
-pub const WORLDS: [World; 7] = [
+pub const WORLDS: [World; 9] = [
     prices((0.0, 1_000.0)),
     prices((0.0, 50.0)),
     latency((1_000.0, 0.0)),
+    latency((30_000.0, 0.0)),
     latency((200.0, 50.0)),
     World {
         name: "Normal",
@@ -36,6 +37,17 @@ pub const WORLDS: [World; 7] = [
         draw: |arm, rng| match arm {
             0 if rng.random_bool(0.02) => 5_000.0,
             _ => [80.0, 120.0, 140.0][arm] + 5.0 * normal(rng),
+        },
+    },
+    World {
+        name: "Time-outs on all",
+        scale: (5_000.0, 0.0),
+        plays: 20_000,
+        arms: 5,
+        mean: |arm| 0.998 * (100.0 + 10.0 * arm as f64) + 0.002 * 5_000.0,
+        draw: |arm, rng| match rng.random_bool(0.002) {
+            true => 5_000.0,
+            false => 100.0 + 10.0 * arm as f64 + 20.0 * normal(rng),
         },
     },
     World {
@@ -100,17 +112,63 @@ impl World {
             let arm = bandit.select();
             bandit.update(arm, (self.draw)(arm, &mut luck)).unwrap();
         }
-        let merit = |arm: usize| (self.mean)(arm) * (self.scale.1 - self.scale.0).signum();
-        let by_merit = |a: &usize, b: &usize| merit(*a).total_cmp(&merit(*b));
-        let best = (0..self.arms).max_by(by_merit).unwrap();
-        let report = bandit.report();
+        let (best, report) = (self.best(), bandit.report());
         let (low, high) = report.arms[best].interval;
         let losses = report.arms.iter();
-        let losses = losses.map(|row| row.plays as f64 * (merit(best) - merit(row.arm)));
+        let losses = losses.map(|row| row.plays as f64 * self.gap(row.arm));
         Run {
             regret: losses.sum(),
             covered: (low..=high).contains(&(self.mean)(best)),
             bandit,
         }
+    }
+
+    /// The regret of Thompson sampling with a normal posterior for each arm, of the sample's mean
+    /// and standard error, after five plays of each.
+    pub fn gaussian_regret(&self, seed: u64) -> f64 {
+        let (mut rng, mut luck) = (
+            Generator::seed_from_u64(seed),
+            Generator::seed_from_u64(!seed),
+        );
+        let mut sums = vec![[0.0; 3]; self.arms];
+        for play in 0..self.plays as usize {
+            let draws = sums.iter().map(|&[count, sum, squares]: &[f64; 3]| {
+                // Until an arm's results differ, as before its first sale, it could be the best.
+                let variance = (squares - sum * sum / count) / (count - 1.0);
+                let draw =
+                    self.direction() * sum / count + normal(&mut rng) * (variance / count).sqrt();
+                if variance > 0.0 {
+                    draw
+                } else {
+                    f64::MAX / count
+                }
+            });
+            let highest = draws.enumerate().max_by(|a, b| a.1.total_cmp(&b.1));
+            let arm = if play < 5 * self.arms {
+                play % self.arms
+            } else {
+                highest.unwrap().0
+            };
+            let amount = (self.draw)(arm, &mut luck);
+            let [count, sum, squares] = sums[arm];
+            sums[arm] = [count + 1.0, sum + amount, squares + amount * amount];
+        }
+        (0..self.arms).map(|arm| sums[arm][0] * self.gap(arm)).sum()
+    }
+
+    fn direction(&self) -> f64 {
+        (self.scale.1 - self.scale.0).signum()
+    }
+
+    fn best(&self) -> usize {
+        let merit = |arm: &usize| (self.mean)(*arm) * self.direction();
+        (0..self.arms)
+            .max_by(|a, b| merit(a).total_cmp(&merit(b)))
+            .unwrap()
+    }
+
+    /// What a play of `arm` loses against the best one.
+    fn gap(&self, arm: usize) -> f64 {
+        ((self.mean)(self.best()) - (self.mean)(arm)).abs()
     }
 }

@@ -60,19 +60,23 @@ fn print_changes() {
 }
 
 fn print_amounts() {
-    const RUNS: u64 = 600;
-    println!("| World | Scale | Regret | Interval covers | False changes |");
+    const RUNS: u64 = 300;
+    println!(
+        "| World | Scale | Regret | Worst run | Gaussian Thompson | Interval covers | False changes |"
+    );
     for world in amounts::WORLDS {
         let runs: Vec<_> = (0..RUNS)
             .map(|seed| world.run(|builder| builder, seed))
             .collect();
         let regret: Mean = runs.iter().map(|run| run.regret).collect();
+        let worst_run = runs.iter().map(|run| run.regret).fold(0.0, f64::max);
+        let gaussian: Mean = (0..RUNS).map(|seed| world.gaussian_regret(seed)).collect();
         let covered = runs.iter().filter(|run| run.covered).count();
         let watched = (0..100).map(|seed| world.run(Builder::detect_changes, seed));
         let alarmed = watched.filter(|run| changes_found(&run.bandit) > 0).count();
         let (worst, best) = world.scale;
         println!(
-            "| {} | {worst} to {best} | {regret} | {:.1}% | {alarmed}% |",
+            "| {} | {worst} to {best} | {regret} | {worst_run:.0} | {gaussian} | {:.1}% | {alarmed}% |",
             world.name,
             100.0 * covered as f64 / RUNS as f64,
         );

@@ -19,4 +19,4 @@ pub use ab::{AbTest, ab_test};
 pub(crate) use compare::chances_of_best;
 pub use compare::{Standing, compare};
 pub use logs::{Evaluation, Logged, evaluate, evaluate_within};
-pub use report::{ArmReport, ChangePoint, Report};
+pub use report::{ArmReport, ChangePoint, LoadEffect, Report};

@@ -51,6 +51,26 @@ pub struct ArmReport<A> {
     /// The last change in its results, if the bandit [detects](crate::Builder::detect_changes) those.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
     pub change: Option<ChangePoint>,
+    /// How its results depend on its plays in flight, if a [shared](crate::Bandit::share) bandit has
+    /// found that they do. The other figures are over all loads.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
+    pub load: Option<LoadEffect>,
+    /// Whether its plays have stopped ending, so that a shared bandit only probes it.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "std::ops::Not::not"))]
+    pub stalled: bool,
+}
+
+/// How an arm does with few plays in flight, and with many.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct LoadEffect {
+    /// The number of other plays in flight from which a play does worse.
+    pub in_flight: u64,
+    /// The rate, or mean amount, of plays that started with fewer in flight.
+    pub rate_below: f64,
+    /// That of plays that started with that many or more.
+    pub rate_from: f64,
 }
 
 /// The last change that was detected in an arm's results.
@@ -87,6 +107,8 @@ impl<A> Report<A> {
                 prob_best: standing.prob_best,
                 expected_loss: standing.expected_loss * units.range(),
                 change: None,
+                load: None,
+                stalled: false,
             }
         });
         Self {
@@ -140,15 +162,27 @@ impl<A: fmt::Display> fmt::Display for Report<A> {
         });
         write_table(f, header, rows)?;
         for row in &self.arms {
-            let Some(change) = row.change else { continue };
-            let (name, before) = (one_line(&row.arm), figure(change.rate_before));
-            let plays = grouped(change.plays_since);
-            write!(
-                f,
-                "\n{name} changed from {before}, {plays} of its plays ago"
-            )?;
-            if change.probing {
-                f.write_str(", and is being probed")?;
+            let name = one_line(&row.arm);
+            if let Some(change) = row.change {
+                let (before, plays) = (figure(change.rate_before), grouped(change.plays_since));
+                write!(
+                    f,
+                    "\n{name} changed from {before}, {plays} of its plays ago"
+                )?;
+                if change.probing {
+                    f.write_str(", and is being probed")?;
+                }
+            }
+            if let Some(load) = row.load {
+                let (below, from) = (figure(load.rate_below), figure(load.rate_from));
+                let plays = grouped(load.in_flight);
+                write!(
+                    f,
+                    "\n{name} goes from {below} to {from} with {plays} or more plays in flight"
+                )?;
+            }
+            if row.stalled {
+                write!(f, "\n{name} has stopped answering, and is being probed")?;
             }
         }
         Ok(())

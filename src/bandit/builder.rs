@@ -3,7 +3,7 @@
 use std::fmt;
 use std::hash::Hash;
 
-use super::agent::{Agent, Fade};
+use super::agent::{Agent, CommonPrior, Fade, PriorKind, Scales};
 use super::changes::Changes;
 use super::state::Bandit;
 use super::table::ArmTable;
@@ -69,8 +69,8 @@ impl<A: Clone + Eq + Hash> Builder<A> {
     /// The prior of every arm, and of those added later without one.
     ///
     /// If none is given, every arm starts at Beta(1, 1), and a bandit of more than 20 arms then learns
-    /// a prior from them as it goes. Give `Prior::default()` to keep Beta(1, 1) at any size. With a
-    /// scale, a prior is about rewards on that scale.
+    /// a prior from them, once they show that one to be wrong. Give `Prior::default()` to keep the flat
+    /// prior at any size. With a scale, any other prior is about rewards on that scale.
     pub fn prior(mut self, prior: Prior) -> Self {
         self.prior = Some(prior);
         self
@@ -78,8 +78,11 @@ impl<A: Clone + Eq + Hash> Builder<A> {
 
     /// Makes rewards amounts, such as money or milliseconds, and reports in the same units.
     ///
-    /// An amount beyond an end widens the scale, which visits every arm, and nothing is clipped. Still,
-    /// the scale must include any rare large reward: it is the only sign that one may come.
+    /// The worst end is what a failure costs, and may be as far off as you like. The best end must
+    /// allow for any rare large reward: it is the only sign that one may come.
+    ///
+    /// An amount beyond an end is not clipped. It widens the scale, which visits every arm, and moves
+    /// no other arm's estimate. One that is over 1,000 ranges beyond is refused.
     ///
     /// ```
     /// use multiarm::{Bandit, RewardScale};
@@ -115,6 +118,11 @@ impl<A: Clone + Eq + Hash> Builder<A> {
     /// Probes take at most a tenth of the plays, and ever fewer with time. An arm that improves while
     /// it is idle is not noticed: that takes a [half-life](Self::half_life).
     ///
+    /// A lone amount that is over four ranges beyond the scale counts as the end that it passed.
+    ///
+    /// Results that answer no play, with no choice between them, are tested as one batch, so an import
+    /// may be in any order. A bulk call that holds both outcomes and starts a batch is one on its own.
+    ///
     /// ```
     /// let mut routes = multiarm::Bandit::builder(["only"]).detect_changes().build()?;
     /// routes.record("only", 99_000, 1_000)?;
@@ -144,19 +152,26 @@ impl<A: Clone + Eq + Hash> Builder<A> {
         let arms = ArmTable::new(self.arms)?;
         let prior = self.prior.unwrap_or_default();
         let posteriors = vec![prior.into(); arms.len()];
+        let kind = match self.prior {
+            None => PriorKind::FlatSoFar,
+            Some(given) if given == Prior::default() => PriorKind::Flat,
+            Some(_) => PriorKind::Given,
+        };
+        let prior = CommonPrior {
+            results: prior.results(),
+            kind,
+        };
         let mut agent = Agent::new(posteriors, prior, self.policy, self.seed);
         if self.detect_changes {
             agent.options_mut().changes = Some(Changes::new(arms.len()));
         }
-        if self.scale.is_some() {
-            agent.options_mut().scale = self.scale;
+        if let Some(stated) = self.scale {
+            agent.options_mut().scales = Some(Scales::new(stated));
         }
         if let Some(plays) = self.half_life {
             agent.set_fade(Fade::new(plays, arms.len())?);
         }
-        if self.prior.is_none() {
-            agent.learn_prior();
-        }
+        agent.follow_results();
         Ok(Bandit { arms, agent })
     }
 }

@@ -3,13 +3,16 @@
 mod agent;
 mod arm_ref;
 mod builder;
-mod changes;
+pub(crate) mod changes;
+mod contrast;
+pub(crate) mod detours;
 mod in_flight;
 mod label;
+pub(crate) mod load;
 mod probes;
 mod read;
 mod select;
-mod shared;
+pub(crate) mod shared;
 #[cfg(feature = "serde")]
 pub(crate) mod snapshot;
 mod state;
@@ -21,7 +24,7 @@ pub use builder::Builder;
 pub(crate) use in_flight::InFlight;
 pub use read::Iter;
 pub use select::Decision;
-pub use shared::{Play, SharedBandit};
+pub use shared::{Learner, Play, Shared, SharedBandit};
 #[cfg(feature = "serde")]
 pub use snapshot::Snapshot;
 pub use state::Bandit;

@@ -1,4 +1,4 @@
-//! Playing an arm that has fallen now and then, since no policy would choose it again.
+//! Playing an arm that has fallen or stalled now and then, since no policy would choose it again.
 //!
 //! A probe is due every max(20, 2√t) plays, t after the fall. That makes about √t probes, and a
 //! recovery waits about as many plays to be seen. While an arm's probes go well the next is due at
@@ -60,14 +60,28 @@ impl Probes {
         old
     }
 
-    /// The eligible arm whose probe has been due longest.
+    /// Follows the removal of `arm`, whose position the arm at `last` has taken.
+    pub fn remove_arm(&mut self, arm: usize, last: usize) {
+        let moved = self.replace(last, None);
+        self.replace(arm, moved.filter(|_| arm != last));
+    }
+
     #[inline]
-    pub fn due(&self, now: u64, is_eligible: impl Fn(usize) -> bool) -> Option<usize> {
-        if self.queue.is_empty() || now < self.not_before {
-            return None;
-        }
-        let overdue = self.queue.iter().take_while(|&&(due, _)| due <= now);
-        overdue.map(|&(_, arm)| arm).find(|&arm| is_eligible(arm))
+    pub fn is_empty(&self) -> bool {
+        self.falls.is_empty()
+    }
+
+    /// The `eligible` arm whose probe has been due longest. It looks at no other arm.
+    pub fn due(&self, now: u64, eligible: Option<&[usize]>) -> Option<usize> {
+        let is_due = |&(due, _): &(u64, usize)| due.max(self.not_before) <= now;
+        let first = self.queue.first().copied().filter(is_due)?;
+        let Some(eligible) = eligible else {
+            return Some(first.1);
+        };
+        let falls = eligible
+            .iter()
+            .filter_map(|&arm| Some((self.fall(arm)?.due, arm)));
+        falls.min().filter(is_due).map(|(_, arm)| arm)
     }
 
     /// Notes that a probe of `arm` has been made.

@@ -6,7 +6,7 @@ use std::{fmt, slice};
 
 use super::arm_ref::ArmRef;
 use super::state::Bandit;
-use crate::analysis::{ChangePoint, Report};
+use crate::analysis::Report;
 use crate::posterior::Posterior;
 use crate::prior::Prior;
 use crate::scale::RewardScale;
@@ -25,13 +25,13 @@ impl<A: Clone + Eq + Hash> Bandit<A> {
 
     /// The prior that a new arm would start from: the one given, or the one learned so far.
     pub fn prior(&self) -> Prior {
-        self.agent.prior
+        Posterior::unplayed(self.agent.prior.results).prior()
     }
 
     /// The scale as it is now, if the bandit was built with one. Its posteriors are about rewards on
     /// this scale.
     pub fn scale(&self) -> Option<RewardScale> {
-        self.agent.options().scale
+        self.agent.options().scales.map(|scales| scales.support)
     }
 
     /// How many arms there are: always at least one.
@@ -64,17 +64,15 @@ impl<A: Clone + Eq + Hash> Bandit<A> {
     /// Which arm is winning, how sure that is, and what stopping now would cost.
     pub fn report(&self) -> Report<A> {
         let mut report = Report::new(self.arms().cloned(), &self.agent.posteriors, self.scale());
-        let Some(changes) = &self.agent.options().changes else {
-            return report;
-        };
-        let units = self.scale().unwrap_or(RewardScale::UNIT);
-        for (arm, (row, detector)) in report.arms.iter_mut().zip(&changes.detectors).enumerate() {
-            row.change = (detector.changes > 0).then(|| ChangePoint {
-                count: detector.changes,
-                rate_before: units.amount(detector.mean_before),
-                plays_since: detector.results,
-                probing: changes.probes.fall(arm).is_some(),
-            });
+        let (changes, load) = (
+            self.agent.options().changes.as_ref(),
+            self.agent.notifier.load(),
+        );
+        let units = self.agent.support();
+        for (arm, row) in report.arms.iter_mut().enumerate() {
+            row.change = changes.and_then(|changes| changes.last(arm, &units));
+            row.load = load.and_then(|load| load.effect(arm, &units));
+            row.stalled = load.is_some_and(|load| load.is_stalled(arm));
         }
         report
     }

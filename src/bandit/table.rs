@@ -9,7 +9,11 @@ use super::label::label;
 use crate::error::Error;
 
 /// Distinct arms, at least one, at positions that only a removal changes.
-pub(crate) struct ArmTable<A> {
+#[expect(
+    missing_debug_implementations,
+    reason = "it cannot be named outside the crate"
+)]
+pub struct ArmTable<A> {
     /// It is searched by hash but only walked by position, so the random hasher affects no choice.
     arms: IndexSet<A, foldhash::fast::RandomState>,
     /// The position last chosen, which the next update usually names: that saves a hash.
@@ -29,16 +33,16 @@ struct Extras {
 }
 
 impl<A> ArmTable<A> {
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.arms.len()
     }
 
-    pub fn get(&self, position: usize) -> Option<&A> {
+    pub(crate) fn get(&self, position: usize) -> Option<&A> {
         self.arms.get_index(position)
     }
 
     /// The arms, in order of position.
-    pub fn iter(&self) -> indexmap::set::Iter<'_, A> {
+    pub(crate) fn iter(&self) -> indexmap::set::Iter<'_, A> {
         self.arms.iter()
     }
 
@@ -50,7 +54,7 @@ impl<A> ArmTable<A> {
 }
 
 impl<A: Clone + Eq + Hash> ArmTable<A> {
-    pub fn new(list: Vec<A>) -> Result<Self, Error> {
+    pub(crate) fn new(list: Vec<A>) -> Result<Self, Error> {
         if list.is_empty() {
             return Err(Error::NoArms);
         }
@@ -64,7 +68,7 @@ impl<A: Clone + Eq + Hash> ArmTable<A> {
     }
 
     /// Puts a new arm in the last position.
-    pub fn add(&mut self, arm: A) -> Result<(), Error> {
+    pub(crate) fn add(&mut self, arm: A) -> Result<(), Error> {
         self.insert(arm)?;
         let extras = self.extras.get_or_insert_default();
         extras.last_serial += 1;
@@ -83,7 +87,7 @@ impl<A: Clone + Eq + Hash> ArmTable<A> {
     }
 
     /// Removes an arm and returns its position, which the last arm takes.
-    pub fn remove(&mut self, arm: &impl ArmRef<A>) -> Result<usize, Error> {
+    pub(crate) fn remove(&mut self, arm: &impl ArmRef<A>) -> Result<usize, Error> {
         let position = self.position(arm)?;
         if self.len() == 1 {
             let arm = label(arm.key());
@@ -99,7 +103,7 @@ impl<A: Clone + Eq + Hash> ArmTable<A> {
     }
 
     #[inline]
-    pub fn find<R: ArmRef<A>>(&self, arm: &R) -> Option<usize> {
+    pub(crate) fn find<R: ArmRef<A>>(&self, arm: &R) -> Option<usize> {
         let search = || self.arms.get_index_of(&Lookup::<A, R>(arm.key()));
         self.if_last_chosen(arm).or_else(search)
     }
@@ -112,14 +116,14 @@ impl<A: Clone + Eq + Hash> ArmTable<A> {
 
     /// The position of an arm that must be there.
     #[inline]
-    pub fn position(&self, arm: &impl ArmRef<A>) -> Result<usize, Error> {
+    pub(crate) fn position(&self, arm: &impl ArmRef<A>) -> Result<usize, Error> {
         self.find(arm).ok_or_else(|| Error::UnknownArm {
             arm: label(arm.key()),
         })
     }
 
     /// The positions of these arms: increasing, distinct, and at least one.
-    pub fn eligible(
+    pub(crate) fn eligible(
         &mut self,
         arms: impl IntoIterator<Item: ArmRef<A>>,
     ) -> Result<&[usize], Error> {
@@ -140,7 +144,7 @@ impl<A: Clone + Eq + Hash> ArmTable<A> {
 
     /// The arm at a position that has just been chosen.
     #[inline]
-    pub fn chosen(&mut self, position: usize) -> A {
+    pub(crate) fn chosen(&mut self, position: usize) -> A {
         self.last = position;
         self.get(position).expect("an arm was chosen").clone()
     }

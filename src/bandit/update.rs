@@ -14,8 +14,8 @@ impl<A: Clone + Eq + Hash> Bandit<A> {
     /// the bandit has a [scale](crate::Builder::scale).
     ///
     /// # Errors
-    /// If the arm is unknown or has had 1e15 plays, or the reward is out of range. With a scale, only
-    /// NaN and amounts too large to square are out of range, and a `bool` if lower is better.
+    /// If the arm is unknown or has had 1e15 plays, or the reward is out of range. With a scale,
+    /// that is NaN, an amount over 1,000 ranges beyond the scale, or `true` if lower is better.
     #[inline]
     pub fn update<R: Reward>(&mut self, arm: impl ArmRef<A>, reward: R) -> Result<(), Error> {
         match self.arms.if_last_chosen(&arm) {
@@ -54,8 +54,8 @@ impl<A: Clone + Eq + Hash> Bandit<A> {
         Ok(())
     }
 
-    /// Learns many yes/no results at once, as successes and **failures**. With a scale, they are the
-    /// amounts 1 and 0, as `true` and `false` are.
+    /// Learns many yes/no results at once, as successes and **failures**. With a scale, they count
+    /// as `true` and `false` do.
     ///
     /// ```
     /// let mut bandit = multiarm::Bandit::new(["a", "b"])?;
@@ -66,7 +66,7 @@ impl<A: Clone + Eq + Hash> Bandit<A> {
     /// ```
     ///
     /// # Errors
-    /// If the arm is unknown or would pass 1e15 plays, or lower is better on the bandit's scale.
+    /// If the arm is unknown or would pass 1e15 plays, or there are successes and lower is better.
     pub fn record(
         &mut self,
         arm: impl ArmRef<A>,

@@ -92,6 +92,8 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
                 prob_best,
                 expected_loss: (best - reward).max(0.0) * units.range(),
                 change: None,
+                load: None,
+                stalled: false,
             }
         });
         Ok(Report {

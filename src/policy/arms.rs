@@ -197,7 +197,8 @@ impl<'a> Arms<'a> {
         self.totals?.half_life.map(NonZeroU64::get)
     }
 
-    /// How many changes the bandit has detected in its arms' results, ever.
+    /// How many changes the bandit has detected in its arms' results, ever. A change of load counts, for
+    /// an arm whose results depend on it.
     #[inline]
     pub fn changes_detected(&self) -> u64 {
         self.totals.map_or(0, |totals| totals.changes_detected)
@@ -285,15 +286,34 @@ impl<'a> Arms<'a> {
     }
 
     /// Each arm's chance of being returned by [`best_by`](Self::best_by), by position.
-    pub fn chances_by(&self, mut score: impl FnMut(usize, &Posterior) -> f64) -> Vec<f64> {
-        let mut scores = vec![f64::NAN; self.posteriors.len()];
-        for (arm, posterior) in self.iter() {
-            scores[arm] = score(arm, posterior).max(f64::NEG_INFINITY);
-        }
+    pub fn chances_by(&self, score: impl FnMut(usize, &Posterior) -> f64) -> Vec<f64> {
+        self.by_position(self.chances_among_by(score))
+    }
+
+    /// [`chances_by`](Self::chances_by) for the eligible arms alone, in the order of
+    /// [`iter`](Self::iter).
+    pub fn chances_among_by(&self, mut score: impl FnMut(usize, &Posterior) -> f64) -> Vec<f64> {
+        let scores = self
+            .iter()
+            .map(|(arm, posterior)| score(arm, posterior).max(f64::NEG_INFINITY));
+        let scores: Vec<f64> = scores.collect();
         let highest = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
         let ties = scores.iter().filter(|&&score| score == highest).count();
         let chance = |score| f64::from(score == highest) / ties as f64;
         scores.into_iter().map(chance).collect()
+    }
+
+    /// The eligible arms' `chances` by position, with 0 for the others.
+    pub(super) fn by_position(&self, chances: Vec<f64>) -> Vec<f64> {
+        let Some(positions) = self.eligible else {
+            return chances;
+        };
+        let mut all = vec![0.0; self.posteriors.len()];
+        positions
+            .iter()
+            .zip(chances)
+            .for_each(|(&arm, chance)| all[arm] = chance);
+        all
     }
 
     #[inline]

@@ -57,7 +57,15 @@ pub trait Policy: Send + Sync {
 
     /// Each arm's exact chance of being the next choice, by position, if that is known. An arm that
     /// is not eligible has none.
+    ///
+    /// Implement this or [`probabilities_among`](Self::probabilities_among), from which it follows.
     fn probabilities(&self, arms: &Arms) -> Option<Vec<f64>> {
+        Some(arms.by_position(self.probabilities_among(arms)?))
+    }
+
+    /// The chances of the eligible arms alone, in the order of [`Arms::iter`]. With it, the cost of
+    /// [`decide_among`](crate::Bandit::decide_among) does not grow with the other arms.
+    fn probabilities_among(&self, arms: &Arms) -> Option<Vec<f64>> {
         None
     }
 
@@ -71,7 +79,7 @@ pub trait Policy: Send + Sync {
     fn updated(&mut self, arm: usize, outcome: Outcome, posterior: &Posterior) {}
 
     /// Told after the posteriors at the positions `arms` have moved without a result: by fading, a
-    /// learned prior or a detected change. `posteriors` are those of all arms.
+    /// learned prior, a detected change or their load. `posteriors` are those of all arms.
     ///
     /// By default it reports [`Change::Faded`], which is right but has every arm looked at again.
     fn revised(&mut self, arms: &[usize], posteriors: &[Posterior]) {
@@ -116,6 +124,18 @@ pub trait Policy: Send + Sync {
     fn load(&mut self, memory: &Memory, posteriors: &[Posterior]) -> Result<(), Error> {
         memory.check_lengths(0, 0)
     }
+}
+
+/// The eligible arms' chances, from whichever method the policy has.
+pub(crate) fn eligible_probabilities(policy: &dyn Policy, arms: &Arms) -> Option<Vec<f64>> {
+    let gathered = || {
+        let all = policy
+            .probabilities(arms)
+            .filter(|all| all.len() == arms.posteriors().len())?;
+        Some(arms.iter().map(|(arm, _)| all[arm]).collect())
+    };
+    let chances = policy.probabilities_among(arms).or_else(gathered)?;
+    (chances.len() == arms.count()).then_some(chances)
 }
 
 impl<P: Policy + 'static> From<P> for Box<dyn Policy> {

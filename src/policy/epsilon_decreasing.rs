@@ -81,15 +81,15 @@ impl Policy for EpsilonDecreasing {
         known.unwrap_or_else(|| arms.best_by(rng, |_, arm| arm.mean()))
     }
 
-    fn probabilities(&self, arms: &Arms) -> Option<Vec<f64>> {
+    fn probabilities_among(&self, arms: &Arms) -> Option<Vec<f64>> {
         let (epsilon, count) = (self.epsilon(arms), arms.count() as f64);
         let is_warming_up = |arm| self.is_warming_up(arms, arm);
         let warmed_up = arms.iter().filter(|&(arm, _)| !is_warming_up(arm)).count();
         let greedy = (1.0 - epsilon) * (warmed_up as f64 / count);
-        let mut chances = arms.chances_by(|_, arm| arm.mean());
-        for (arm, _) in arms.iter() {
+        let mut chances = arms.chances_among_by(|_, arm| arm.mean());
+        for ((arm, _), chance) in arms.iter().zip(&mut chances) {
             let explored = if is_warming_up(arm) { 1.0 } else { epsilon };
-            chances[arm] = explored / count + greedy * chances[arm];
+            *chance = explored / count + greedy * *chance;
         }
         Some(chances)
     }

@@ -54,11 +54,11 @@ impl Policy for EpsilonGreedy {
         known.unwrap_or_else(|| arms.best_by(rng, |_, arm| arm.mean()))
     }
 
-    fn probabilities(&self, arms: &Arms) -> Option<Vec<f64>> {
+    fn probabilities_among(&self, arms: &Arms) -> Option<Vec<f64>> {
         let explored = self.epsilon / arms.count() as f64;
-        let mut chances = arms.chances_by(|_, arm| arm.mean());
-        for (arm, _) in arms.iter() {
-            chances[arm] = explored + (1.0 - self.epsilon) * chances[arm];
+        let mut chances = arms.chances_among_by(|_, arm| arm.mean());
+        for chance in &mut chances {
+            *chance = explored + (1.0 - self.epsilon) * *chance;
         }
         Some(chances)
     }

@@ -176,25 +176,25 @@ impl Policy for FixedExploration {
         eligible.unwrap_or_else(|| self.best(arms, rng))
     }
 
-    fn probabilities(&self, arms: &Arms) -> Option<Vec<f64>> {
+    fn probabilities_among(&self, arms: &Arms) -> Option<Vec<f64>> {
         if let Some(committed) = self.committed(arms).filter(|&arm| arms.is_eligible(arm)) {
-            return Some(arms.chances_by(|arm, _| f64::from(arm == committed)));
+            return Some(arms.chances_among_by(|arm, _| f64::from(arm == committed)));
         }
         let need = |arm, posterior: &_| self.quota.need(posterior, arms.in_flight(arm));
-        let mut chances = arms.chances_by(need);
+        let mut chances = arms.chances_among_by(need);
         // The chance that the play goes to the best arm, and not to the neediest.
         let mut to_best = 0.0;
-        for (arm, _) in arms.iter() {
+        for ((arm, _), chance) in arms.iter().zip(&mut chances) {
             let kept = match self.quota.phase(arms, arm) {
-                Phase::Wait if chances[arm] > 0.0 => return Some(arms.chances_by(|_, _| 0.0)),
+                Phase::Wait if *chance > 0.0 => return Some(arms.chances_among_by(|_, _| 0.0)),
                 Phase::Explore | Phase::Wait => 1.0,
                 Phase::CatchUp => CATCH_UP_SHARE,
                 Phase::Exploit => 0.0,
             };
-            to_best += (1.0 - kept) * chances[arm];
-            chances[arm] *= kept;
+            to_best += (1.0 - kept) * *chance;
+            *chance *= kept;
         }
-        let best = arms.chances_by(|_, arm| self.quota.merit(arm));
+        let best = arms.chances_among_by(|_, arm| self.quota.merit(arm));
         let mixed = chances.iter().zip(best);
         Some(
             mixed

@@ -5,7 +5,7 @@ use std::fmt;
 
 use rand::RngExt;
 
-use super::{Arms, Change, Memory, Outcome, Policy, PolicyConfig};
+use super::{Arms, Change, Memory, Outcome, Policy, PolicyConfig, eligible_probabilities};
 use crate::error::{Error, require_unit};
 use crate::posterior::Posterior;
 use crate::rng::Generator;
@@ -60,12 +60,13 @@ impl Policy for Floor {
         self.share.rank(ranking, count, rng, |rng| arms.random(rng))
     }
 
-    fn probabilities(&self, arms: &Arms) -> Option<Vec<f64>> {
-        let mut chances = self.inner.probabilities(arms)?;
-        for (arm, _) in arms.iter() {
-            chances[arm] = self.share.mix(chances[arm], arms.count());
-        }
-        Some(chances)
+    fn probabilities_among(&self, arms: &Arms) -> Option<Vec<f64>> {
+        let chances = eligible_probabilities(&*self.inner, arms)?.into_iter();
+        Some(
+            chances
+                .map(|chance| self.share.mix(chance, arms.count()))
+                .collect(),
+        )
     }
 
     fn commitment(&self) -> Option<usize> {

@@ -22,6 +22,7 @@ mod wrapper;
 pub use arms::Arms;
 pub(crate) use arms::Totals;
 pub use config::PolicyConfig;
+pub(crate) use contract::eligible_probabilities;
 pub use contract::{Change, Outcome, Policy};
 pub use epsilon_decreasing::EpsilonDecreasing;
 pub use epsilon_greedy::EpsilonGreedy;

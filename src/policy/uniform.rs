@@ -28,8 +28,8 @@ impl Policy for Uniform {
         arms.random(rng)
     }
 
-    fn probabilities(&self, arms: &Arms) -> Option<Vec<f64>> {
-        Some(arms.chances_by(|_, _| 0.0))
+    fn probabilities_among(&self, arms: &Arms) -> Option<Vec<f64>> {
+        Some(arms.chances_among_by(|_, _| 0.0))
     }
 
     fn config(&self) -> Option<PolicyConfig> {

@@ -127,9 +127,9 @@ impl Policy for WinStayLoseShift {
         self.first(arms)
     }
 
-    fn probabilities(&self, arms: &Arms) -> Option<Vec<f64>> {
+    fn probabilities_among(&self, arms: &Arms) -> Option<Vec<f64>> {
         let first = self.first(arms);
-        Some(arms.chances_by(|arm, _| f64::from(arm == first)))
+        Some(arms.chances_among_by(|arm, _| f64::from(arm == first)))
     }
 
     fn updated(&mut self, arm: usize, outcome: Outcome, _: &Posterior) {

@@ -10,6 +10,15 @@ fn scaled(worst: f64, best: f64) -> Bandit<&'static str> {
     Bandit::builder(["a", "b"]).scale(scale).build().unwrap()
 }
 
+/// The same, with a prior that stays at the stated ends: two results at the best, and one at the worst.
+fn scaled_with_prior(worst: f64, best: f64) -> Bandit<&'static str> {
+    let builder = Bandit::builder(["a", "b"]).scale(RewardScale::new(worst, best).unwrap());
+    builder
+        .prior(Prior::new(2.0, 1.0).unwrap())
+        .build()
+        .unwrap()
+}
+
 fn after(rewards: &[f64]) -> Posterior {
     let mut bandit = Bandit::new(["a"]).unwrap();
     rewards.iter().for_each(|r| bandit.update("a", r).unwrap());
@@ -23,8 +32,9 @@ fn assert_shapes(found: Posterior, (alpha, beta): (f64, f64), tolerance: f64) {
 }
 
 /// The Beta with the Bayesian bootstrap's mean and variance, from the definition.
-fn bootstrap_shapes(rewards: &[f64]) -> (f64, f64) {
-    let all = [rewards, &[0.0, 1.0]].concat();
+fn bootstrap_shapes(amounts: &[f64], prior: &[f64], scale: RewardScale) -> (f64, f64) {
+    let reward = |x: &f64| (x - scale.worst()) / (scale.best() - scale.worst());
+    let all: Vec<f64> = amounts.iter().chain(prior).map(reward).collect();
     let count = all.len() as f64;
     let mean = all.iter().sum::<f64>() / count;
     let variance = all.iter().map(|r| (r - mean).powi(2)).sum::<f64>() / count;
@@ -64,19 +74,19 @@ fn draws_have_the_posteriors_mean_and_variance() {
 }
 
 #[test]
-fn a_widened_scale_gives_what_starting_with_it_would() {
+fn a_widened_scale_keeps_every_amount_and_the_priors_too() {
     let mut rng = Generator::seed_from_u64(1);
     for (worst, best) in [(0.0, 10.0), (10.0, 0.0), (-3.0, -2.0)] {
-        let mut bandit = scaled(worst, best);
+        let mut bandit = scaled_with_prior(worst, best);
         let amounts = (0..200).map(|n| f64::from(n) * rng.random_range(-1.0..3.0));
         let amounts: Vec<f64> = amounts.collect();
         amounts.iter().for_each(|x| bandit.update("a", x).unwrap());
         let scale = bandit.scale().unwrap();
         assert_eq!(scale.worst() < scale.best(), worst < best);
-        let rewards: Vec<f64> = amounts.iter().map(|&x| scale.reward(x).unwrap()).collect();
-        let expected = bootstrap_shapes(&rewards);
-        assert_shapes(bandit.posterior("a").unwrap(), expected, 1e-10);
-        assert_eq!(bandit.posterior("b"), Some(Prior::default().into()));
+        for (arm, amounts) in [("a", &amounts[..]), ("b", &[])] {
+            let expected = bootstrap_shapes(amounts, &[worst, best, best], scale);
+            assert_shapes(bandit.posterior(arm).unwrap(), expected, 1e-9);
+        }
     }
 }
 
@@ -119,17 +129,23 @@ fn results_in_bulk_give_what_single_results_do() {
 
 #[test]
 fn a_failure_is_never_taken_for_the_lowest_latency() {
-    let mut routes = scaled(500.0, 0.0);
-    let refusal = Err(Error::AmountNeeded { worst: 500.0 });
-    assert_eq!(routes.update("a", false), refusal);
-    assert_eq!(
-        [true].iter().try_for_each(|ok| routes.update("a", ok)),
-        refusal
-    );
-    assert_eq!(routes.record("a", 5, 5), refusal);
-    let shared = routes.share();
-    assert_eq!(shared.play().finish(false), refusal);
-    assert!(shared.lock().iter().all(|(_, arm)| arm.plays() == 0));
+    for (worst, best) in [(500.0, 0.0), (-500.0, 0.0)] {
+        let (mut routes, mut plain) = (scaled(worst, best), scaled(worst, best));
+        let refusal = Err(Error::AmountNeeded { worst });
+        assert_eq!(routes.update("a", true), refusal);
+        assert_eq!(routes.record("a", 5, 5), refusal);
+        routes.update("a", false).unwrap();
+        routes.record("a", 0, 2).unwrap();
+        let routes = routes.share();
+        routes.play_among(["a"]).unwrap().finish(false).unwrap();
+        (0..4).for_each(|_| plain.update("a", worst).unwrap());
+        assert_eq!(routes.lock().report(), plain.report());
+    }
+    // Where higher is better, a miss earns nothing, which need not be the worst.
+    let (mut shop, mut plain) = (scaled(-50.0, 200.0), scaled(-50.0, 200.0));
+    shop.update("a", false).unwrap();
+    plain.update("a", 0).unwrap();
+    assert_eq!(shop.report(), plain.report());
 }
 
 #[test]
@@ -140,17 +156,13 @@ fn sums_that_the_scale_cannot_hold_widen_it_and_keep_their_variance() {
         let amounts = (0..1 + case % 7).map(|_| centre + spread * rng.random::<f64>().powi(4));
         let amounts: Vec<f64> = amounts.collect();
         let (plays, squares) = (amounts.len() as u64, amounts.iter().map(|x| x * x).sum());
-        let mut bandit = if case % 2 == 0 {
-            scaled(0.0, 10.0)
-        } else {
-            scaled(10.0, 0.0)
-        };
+        let (worst, best) = [(0.0, 10.0), (10.0, 0.0)][case % 2];
+        let mut bandit = scaled_with_prior(worst, best);
         bandit
             .record_amounts("a", plays, amounts.iter().sum(), squares)
             .unwrap();
         let scale = bandit.scale().unwrap();
-        let reward = |x: &f64| (x - scale.worst()) / (scale.best() - scale.worst());
-        let expected = bootstrap_shapes(&amounts.iter().map(reward).collect::<Vec<_>>());
+        let expected = bootstrap_shapes(&amounts, &[worst, best, best], scale);
         // Sums are trusted to 1e-6 of a mean square, which is up to 80² on a range of 10.
         assert_shapes(bandit.posterior("a").unwrap(), expected, 64e-6);
     }
@@ -164,12 +176,24 @@ fn bad_amounts_are_refused_and_change_nothing() {
         (f64::NEG_INFINITY, "-inf"),
         (1e200, "1e200"),
     ] {
-        assert_refused(bandit.update("a", amount), &[shown, "1e154"]);
+        assert_refused(bandit.update("a", amount), &[shown, "from 0.0 to 10.0"]);
         assert_refused(
             bandit.record_amounts("a", 1, amount, amount * amount),
             &["sum"],
         );
     }
+    let beyond = ["1,000 ranges", "from 0.0 to 10.0"];
+    for timestamp in [1.7e12, 10_011.0, -10_001.0] {
+        assert_refused(bandit.update("a", timestamp), &beyond);
+        assert_refused(
+            bandit.record_amounts("a", 1, timestamp, timestamp * timestamp),
+            &beyond,
+        );
+    }
+    assert_refused(
+        bandit.record_amounts("a", 1_000_000_000_000, 1.7e12, 2.89e24),
+        &beyond,
+    );
     assert_refused(bandit.update("c", 50), &["unknown arm"]);
     assert_refused(
         bandit.record_amounts("a", 2, 100.0, 10.0),
@@ -193,7 +217,8 @@ fn bad_amounts_are_refused_and_change_nothing() {
 
 #[test]
 fn a_report_is_in_the_users_units_in_either_direction() {
-    let (mut routes, mut unit) = (scaled(500.0, 0.0), Bandit::new(["a", "b"]).unwrap());
+    let unit = Bandit::builder(["a", "b"]).prior(Prior::new(2.0, 1.0).unwrap());
+    let (mut routes, mut unit) = (scaled_with_prior(500.0, 0.0), unit.build().unwrap());
     for (arm, millis) in [("a", 100.0), ("b", 150.0)].repeat(50) {
         routes.update(arm, millis).unwrap();
         unit.update(arm, 1.0 - millis / 500.0).unwrap();
@@ -212,7 +237,7 @@ fn a_report_is_in_the_users_units_in_either_direction() {
         }
     }
     let table = report.to_string();
-    assert!(table.contains("mean") && table.contains(" 106 "), "{table}");
+    assert!(table.contains("mean") && table.contains(" 104 "), "{table}");
 }
 
 #[test]

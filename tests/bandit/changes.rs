@@ -106,6 +106,57 @@ fn results_sorted_by_their_outcome_are_no_change() {
 }
 
 #[test]
+fn an_import_may_be_sorted() {
+    for (is_bulk, is_first, has_history) in
+        (0..8).map(|bits| (bits & 1 > 0, bits & 2 > 0, bits & 4 > 0))
+    {
+        let mut bandit = detecting(1).build().unwrap();
+        for night in 0..3 {
+            play(
+                &mut bandit,
+                &[0.05],
+                if has_history { 5_000 } else { night },
+                night as u64,
+            );
+            for paid in [is_first, !is_first] {
+                match (is_bulk, paid) {
+                    (true, true) => bandit.record(0, 500, 0).unwrap(),
+                    (true, false) => bandit.record(0, 0, 9_500).unwrap(),
+                    (false, _) => (0..if paid { 500 } else { 9_500 })
+                        .for_each(|_| bandit.update(0, paid).unwrap()),
+                }
+            }
+            let arm = bandit.posterior(0).unwrap();
+            assert!(
+                (arm.successes() + arm.failures() - arm.plays() as f64).abs() < 1e-6,
+                "{arm:?}"
+            );
+            assert!(changed(&bandit).is_empty(), "{}", bandit.report());
+        }
+    }
+}
+
+#[test]
+fn a_fall_and_a_recovery_are_seen_though_some_plays_never_get_a_result() {
+    for seed in 0..10 {
+        let mut bandit = detecting(2).seed(seed).build().unwrap();
+        let mut luck = Generator::seed_from_u64(!seed);
+        for (rate, changes) in [(0.05, 0), (0.01, 1), (0.05, 2)] {
+            for _ in 0..60_000 {
+                let arm = bandit.select_among([0]).unwrap();
+                if !luck.random_bool(0.05) {
+                    bandit.update(arm, luck.random_bool(rate)).unwrap();
+                }
+            }
+            let found = bandit.report().arms[0]
+                .change
+                .map_or(0, |change| change.count);
+            assert_eq!(found, changes, "seed {seed}");
+        }
+    }
+}
+
+#[test]
 fn a_change_is_noticed_in_results_that_come_in_bulk() {
     let mut bandit = detecting(1).build().unwrap();
     (0..37).for_each(|hour| bandit.record_plays(0, 95 + hour % 11, 1_000).unwrap());

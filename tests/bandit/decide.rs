@@ -108,3 +108,35 @@ fn a_choice_whose_chance_rounds_to_zero_can_still_be_logged() {
     let row = Logged::new(true, bandit.decide().unwrap().probability, 0.5);
     assert_eq!(evaluate([row]).unwrap().value, 1.0);
 }
+
+/// So many results make an index so nearly flat in the plays in flight that its rounding error can
+/// raise it.
+#[test]
+fn an_index_policy_never_chooses_an_arm_that_it_gave_no_chance() {
+    use multiarm::rand::{RngExt, SeedableRng};
+
+    let mut luck = multiarm::Generator::seed_from_u64(1);
+    for case in 0..60 {
+        let builder = Bandit::builder(0..70).policy(multiarm::policy::Gittins::new());
+        let mut bandit = builder
+            .prior(multiarm::Prior::default())
+            .seed(case)
+            .build()
+            .unwrap();
+        let (plays, rate) = (
+            10_u64.pow(luck.random_range(7..13)),
+            luck.random_range(0.1..0.9),
+        );
+        for arm in 0..70 {
+            let successes = if arm < 2 {
+                (rate * plays as f64) as u64
+            } else {
+                plays / 100
+            };
+            bandit.record_plays(arm, successes, plays).unwrap();
+        }
+        for _ in 0..100 {
+            assert!(bandit.decide().unwrap().probability >= 0.5, "case {case}");
+        }
+    }
+}

@@ -102,3 +102,35 @@ fn learning_survives_a_snapshot_and_a_released_one_stays_fixed() {
     play(&mut released, &[0.03; 30], 2_000, 1);
     assert_eq!(released.prior(), Prior::default());
 }
+
+#[test]
+fn learning_costs_no_policy_much_where_the_flat_prior_is_true() {
+    use multiarm::policy::{EpsilonGreedy, Gittins, Policy, Thompson};
+    use multiarm::rand::{RngExt, SeedableRng};
+
+    let policies: [fn() -> Box<dyn Policy>; 3] = [
+        || Gittins::with_horizon(600).into(),
+        || Thompson::new().into(),
+        || EpsilonGreedy::new(0.05).unwrap().into(),
+    ];
+    for policy in policies {
+        let mut regrets = [0.0; 2];
+        for seed in 0..200 {
+            let luck = multiarm::Generator::seed_from_u64(seed + 1_000);
+            let rates: Vec<f64> = luck.random_iter().take(30).collect();
+            let best = rates.iter().copied().fold(0.0, f64::max);
+            let builders = [
+                Bandit::builder(0..30),
+                Bandit::builder(0..30).prior(Prior::default()),
+            ];
+            for (regret, builder) in regrets.iter_mut().zip(builders) {
+                let mut bandit = builder.policy(policy()).seed(seed).build().unwrap();
+                *regret += play(&mut bandit, &rates, 600, seed)
+                    .iter()
+                    .map(|&arm| best - rates[arm])
+                    .sum::<f64>();
+            }
+        }
+        assert!(regrets[0] < 1.1 * regrets[1], "{regrets:?}");
+    }
+}

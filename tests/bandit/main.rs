@@ -5,12 +5,14 @@ mod amounts;
 mod bad_input;
 mod changes;
 mod decide;
+mod extremes;
 mod fading;
 #[cfg(unix)]
 mod fork;
 mod in_flight;
 mod laws;
 mod learned_prior;
+mod load;
 mod model;
 mod naming;
 mod own_policy;

@@ -30,7 +30,7 @@ fn a_seed_gives_the_same_thompson_choices_in_every_build() {
     let flat = Bandit::builder(0..50).prior(Prior::default());
     for (builder, last) in [
         (flat, [19, 3, 38, 19, 35, 34]),
-        (Bandit::builder(0..50), [47, 32, 9, 16, 41, 47]),
+        (Bandit::builder(0..50), [0, 0, 34, 18, 38, 47]),
     ] {
         let choices = play(&mut builder.seed(7).build().unwrap(), &rates, 500, 7);
         assert_eq!(choices[..6], [32, 5, 18, 45, 28, 15]);

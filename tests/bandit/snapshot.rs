@@ -41,6 +41,7 @@ fn with_every_option() -> Bandit<usize> {
     let mut bandit = builder.seed(1).build().unwrap();
     bandit.add_arm_with_prior(2, Prior::default()).unwrap();
     for amount in [[1; 40], [20; 40]].concat() {
+        bandit.select_among([0]).unwrap();
         bandit.update(0, amount).unwrap();
     }
     assert!(bandit.report().arms[0].change.unwrap().probing);
@@ -108,7 +109,7 @@ fn version_1_files_open_whole() {
             assert_eq!((posterior.alpha(), posterior.beta()), (alpha, beta));
             assert_eq!(posterior.plays() as f64, number("/plays"));
         }
-        let saved = &serde_json::to_value(bandit).unwrap()["v2"];
+        let saved = &serde_json::to_value(bandit).unwrap()["v3"]["bandit"];
         assert_eq!(saved["policy"]["config"], stored["policy"]);
         assert_eq!(saved["prior"], json!([0.5, 2.0]));
         assert_eq!(saved["fade"]["half_life"], 1_000);
@@ -132,7 +133,41 @@ fn version_2_files_open_whole() {
     let from_postcard: Vec<Bandit<usize>> = postcard::from_bytes(V2_POSTCARD).unwrap();
     assert_eq!(from_json.len(), POLICIES.len() + 2);
     for bandits in [from_json, from_postcard] {
-        assert_eq!(serde_json::to_value(bandits).unwrap(), stored);
+        for (bandit, stored) in bandits.iter().zip(stored.as_array().unwrap()) {
+            assert_eq!(
+                serde_json::to_value(bandit).unwrap()["v3"]["bandit"],
+                stored["v2"]
+            );
+        }
+    }
+}
+
+#[test]
+fn the_stated_scale_and_a_prior_within_it_survive() {
+    for arms in [3, 40] {
+        let scale = RewardScale::new(30_000, 0).unwrap();
+        let mut bandit = Bandit::builder(0..arms)
+            .scale(scale)
+            .seed(1)
+            .build()
+            .unwrap();
+        for play in 0..2_000 {
+            let arm = bandit.select();
+            bandit.update(arm, 100 + 10 * arm + play % 40).unwrap();
+        }
+        bandit.update(1, 600_000).unwrap();
+        let restored = restore_json(serde_json::to_value(&bandit).unwrap()).unwrap();
+        assert_eq!(restored.snapshot(), bandit.snapshot());
+        for (_, posterior) in &bandit {
+            let read: Posterior =
+                postcard::from_bytes(&postcard::to_stdvec(posterior).unwrap()).unwrap();
+            assert!((read.variance() / posterior.variance() - 1.0).abs() < 1e-6);
+            assert_eq!(read.mean(), posterior.mean());
+        }
+        let restored = restored.share();
+        drop(restored.play_among([0]).unwrap());
+        bandit.update(0, 30_000).unwrap();
+        assert_eq!(restored.lock().posterior(0), bandit.posterior(0));
     }
 }
 
@@ -197,7 +232,7 @@ fn a_corrupt_snapshot_is_refused_with_its_cause() {
         ("time", huge(), "the time is"),
         ("scale", json!([1, 1]), "best value"),
     ] {
-        assert_refused(good.clone(), &format!("/v2/{place}"), bad, cause);
+        assert_refused(good.clone(), &format!("/v3/bandit/{place}"), bad, cause);
     }
     assert!(
         restore_json(json!({"arms": []}))
@@ -209,17 +244,17 @@ fn a_corrupt_snapshot_is_refused_with_its_cause() {
 #[test]
 fn a_newer_snapshot_says_so_in_either_format() {
     assert!(
-        restore_json(json!({"v3": {"unheard of": [1]}}))
+        restore_json(json!({"v4": {"unheard of": [1]}}))
             .unwrap_err()
-            .contains("version is 3, newer")
+            .contains("version is 4, newer")
     );
-    let newer: Snapshot<usize> = postcard::from_bytes(&[2, 9, 9, 9]).unwrap();
+    let newer: Snapshot<usize> = postcard::from_bytes(&[3, 9, 9, 9]).unwrap();
     assert!(
         newer
             .restore()
             .unwrap_err()
             .to_string()
-            .contains("version is 3, newer")
+            .contains("version is 4, newer")
     );
 }
 
@@ -244,7 +279,7 @@ fn damaged_bytes_are_refused_or_give_a_working_bandit() {
             damaged[bit / 8] ^= 1 << (bit % 8);
             if let Ok(mut bandit) = postcard::from_bytes::<Bandit<usize>>(&damaged) {
                 let arm = bandit.select();
-                bandit.update(arm, 1).unwrap();
+                bandit.update(arm, false).unwrap();
             }
         }
     }

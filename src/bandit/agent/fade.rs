@@ -145,7 +145,11 @@ impl Fade {
     fn catch_up(&mut self, place: usize, posterior: &mut Posterior, decay: &mut Decay) {
         let faded_to = std::mem::replace(&mut self.holders[place].faded_to, self.stepped_at);
         posterior.sums = posterior.sums * decay.over(self.stepped_at - faded_to, self.half_life);
-        let least_shape = posterior.prior.alpha().min(posterior.prior.beta());
+        // A prior's results add little to one sum on a wide scale, but count in full.
+        let least_shape = match posterior.prior {
+            prior if prior.products > 0.0 => prior.count() / 2.0,
+            prior => prior.successes.min(prior.failures),
+        };
         if posterior.sums.count() < NEGLIGIBLE * least_shape.min(1.0) {
             posterior.sums = Sums::default();
             self.release(self.holders[place].arm);

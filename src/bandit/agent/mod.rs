@@ -9,28 +9,31 @@ mod notifier;
 mod options;
 mod pass;
 mod prior_learning;
+mod scales;
 
 use std::num::NonZeroU64;
 
 pub(super) use self::fade::Fade;
 use self::notifier::Notifier;
 use self::options::Options;
+pub(super) use self::prior_learning::{CommonPrior, PriorKind};
 use self::prior_learning::{MOST_ARMS_WITHOUT, PriorLearning};
+pub(super) use self::scales::Scales;
 use super::in_flight::InFlight;
-use crate::policy::{Arms, Change, Policy};
+use super::load::Load;
+use crate::policy::{Change, Policy};
 use crate::posterior::Posterior;
 use crate::prior::Prior;
 use crate::rng::{Generator, generator};
+use crate::scale::RewardScale;
+use crate::sums::Sums;
 
 pub(super) struct Agent {
     pub posteriors: Vec<Posterior>,
     pub in_flight: InFlight,
     pub notifier: Notifier,
     pub rng: Generator,
-    /// The prior of an arm that is added without one.
-    pub prior: Prior,
-    /// Whether the prior is learned once there are enough arms.
-    pub learns_prior: bool,
+    pub prior: CommonPrior,
     /// `None` until one is in use, so that a plain bandit stays small and a round checks one thing.
     options: Option<Box<Options>>,
 }
@@ -39,7 +42,7 @@ impl Agent {
     /// An agent with no option turned on.
     pub fn new(
         posteriors: Vec<Posterior>,
-        prior: Prior,
+        prior: CommonPrior,
         policy: Box<dyn Policy>,
         seed: Option<u64>,
     ) -> Self {
@@ -49,7 +52,6 @@ impl Agent {
             posteriors,
             rng: generator(seed),
             prior,
-            learns_prior: false,
             options: None,
         }
     }
@@ -68,10 +70,41 @@ impl Agent {
         self.options_mut().fade = Some(fade);
     }
 
-    /// Has the prior learned whenever there are enough arms. A half-life must be set first.
-    pub fn learn_prior(&mut self) {
-        self.learns_prior = true;
-        if self.posteriors.len() > MOST_ARMS_WITHOUT {
+    /// The scale that the user gave.
+    #[inline]
+    pub fn stated_scale(&self) -> Option<RewardScale> {
+        self.options().scales.as_ref().map(|scales| scales.stated)
+    }
+
+    /// The scale that the posteriors are about.
+    #[inline]
+    pub fn support(&self) -> RewardScale {
+        self.options()
+            .scales
+            .as_ref()
+            .map_or(RewardScale::UNIT, |scales| scales.support)
+    }
+
+    /// The load, which is kept from the first play of the shared form.
+    #[inline]
+    fn load(&mut self) -> &mut Load {
+        self.notifier.load_or(|| {
+            // This also makes the options, without which a round would take the plain path.
+            let options = self.options.get_or_insert_default();
+            let failure = options
+                .scales
+                .map_or(Sums::of(0.0), |scales| scales.failure());
+            Load::new(self.posteriors.len(), failure, options.changes.is_some())
+        })
+    }
+
+    /// Has the prior follow the results, if it is of a kind that does so with this scale and this
+    /// many arms. A half-life must be set first.
+    pub fn follow_results(&mut self) {
+        let kind = self.prior.kind;
+        if (kind.is_learned() && self.posteriors.len() > MOST_ARMS_WITHOUT)
+            || (kind.is_flat() && self.options().scales.is_some())
+        {
             self.prior_learning();
         }
     }
@@ -82,25 +115,20 @@ impl Agent {
         options.prior_learning.get_or_insert_with(start)
     }
 
-    /// The arms as the policy sees them.
-    #[inline]
-    fn view<'a>(&'a self, eligible: Option<&'a [usize]>) -> Arms<'a> {
-        self.notifier
-            .view(&self.posteriors, &self.in_flight, eligible)
-    }
-
     pub fn add_arm(&mut self, own_prior: Option<Prior>) {
-        self.posteriors.push(own_prior.unwrap_or(self.prior).into());
+        self.posteriors.push(Posterior::unplayed(
+            own_prior.map_or(self.prior.results, |own| own.results()),
+        ));
         self.in_flight.add_arm();
         if let Some(options) = &mut self.options {
             options.add_arm();
         }
-        if self.learns_prior {
-            self.learn_prior();
-            if own_prior.is_some() {
-                let arm = self.posteriors.len() - 1;
-                self.prior_learning().exempt.insert(arm);
-            }
+        self.follow_results();
+        if own_prior.is_some()
+            && (self.prior.kind.is_learned() || self.options().prior_learning.is_some())
+        {
+            let arm = self.posteriors.len() - 1;
+            self.prior_learning().exempt.insert(arm);
         }
         self.notifier.changed(Change::Added, &self.posteriors);
     }

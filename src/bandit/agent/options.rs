@@ -2,13 +2,14 @@
 
 use super::fade::Fade;
 use super::prior_learning::PriorLearning;
+use super::scales::Scales;
 use crate::bandit::changes::Changes;
 use crate::scale::RewardScale;
 use crate::sums::Sums;
 
 #[derive(Debug, Default)]
 pub(in crate::bandit) struct Options {
-    pub scale: Option<RewardScale>,
+    pub scales: Option<Scales>,
     pub fade: Option<Fade>,
     pub changes: Option<Changes>,
     pub prior_learning: Option<PriorLearning>,
@@ -16,7 +17,7 @@ pub(in crate::bandit) struct Options {
 
 impl Options {
     pub(super) const NONE: &Self = &Self {
-        scale: None,
+        scales: None,
         fade: None,
         changes: None,
         prior_learning: None,
@@ -48,7 +49,10 @@ impl Options {
     }
 
     /// Restates every sum of rewards on a wider scale.
-    pub(super) fn convert(&mut self, convert: impl Fn(Sums) -> Sums) {
+    pub(super) fn convert(&mut self, wider: &RewardScale, convert: impl Fn(Sums) -> Sums) {
+        if let Some(scales) = &mut self.scales {
+            scales.support = *wider;
+        }
         if let Some(changes) = &mut self.changes {
             changes.convert(&convert);
         }

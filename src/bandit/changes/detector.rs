@@ -4,17 +4,12 @@
 //! others since the last change, for windows of doubling length. A window's sums are those of now
 //! less those of a checkpoint, so n results need about 2 log₂ n checkpoints.
 
+use crate::bandit::contrast::{self, Screen};
 use crate::sums::Sums;
 
 /// A window of about 2ʲ results is tested once in every 2ʲ⁻² results. That is four tests for each
 /// result on average, and delays an alarm by at most a quarter.
 const TESTS_PER_WINDOW_LOG2: usize = 2;
-
-/// A variance is trusted only if it comes from this many results on each side.
-const LEAST_FOR_VARIANCE: f64 = 16.0;
-
-/// Below this dispersion, a difference between constant rewards could be due to rounding.
-const LEAST_DISPERSION: f64 = 1e-6;
 
 /// An arm's sums since its last change, at some moment.
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,11 +19,70 @@ pub(in crate::bandit) struct Checkpoint {
     pub in_flight: f64,
 }
 
+/// Results that an arm has had, and that its detector has yet to take in.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Step {
+    pub sums: Sums,
+    pub plays: u64,
+    /// The arm's plays in flight after them.
+    pub in_flight: u64,
+}
+
+/// How many of an arm's plays never get a result.
+///
+/// Late results come in the end, so the plays in flight drop back now and then. Lost ones do not, so
+/// they are the fewest that have lately been in flight.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(in crate::bandit) struct Losses {
+    /// The arm's plays in flight at the last change, from which the others are counted.
+    pub origin: f64,
+    /// The fewest in flight for each result, and at most 1: in the last whole doubling of the
+    /// results, and in the present one.
+    pub least: [f64; 2],
+}
+
+impl Default for Losses {
+    fn default() -> Self {
+        Self {
+            origin: 0.0,
+            least: [1.0; 2],
+        }
+    }
+}
+
+impl Losses {
+    fn since(origin: f64) -> Self {
+        Self {
+            origin,
+            ..Self::default()
+        }
+    }
+
+    #[inline]
+    fn note(&mut self, now: &Checkpoint, has_doubled: bool) {
+        if has_doubled {
+            self.least = [self.least[1], 1.0];
+        }
+        let lacking = (now.in_flight - self.origin).max(0.0);
+        if lacking < self.least[1] * now.sums.count() {
+            self.least[1] = lacking / now.sums.count();
+        }
+    }
+
+    /// The lost plays for each result.
+    fn share(&self) -> f64 {
+        self.least[0].min(self.least[1])
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(in crate::bandit) struct Detector {
     /// The results since the last change.
     pub results: u64,
     pub now: Checkpoint,
+    pub losses: Losses,
+    /// The results that the arm had had at its last extreme amount.
+    pub last_extreme: Option<u64>,
     /// Level j holds the checkpoints at the last two multiples of 2ʲ results, the older first.
     pub levels: Vec<[Checkpoint; 2]>,
     /// How many changes there have been, and the mean reward before the last.
@@ -37,41 +91,73 @@ pub(in crate::bandit) struct Detector {
 }
 
 impl Detector {
-    /// Takes in `plays` results, after which `in_flight` plays remain. If that shows a change, it
-    /// forgets the results before it and returns `true`.
+    /// Where the results changed, if `step` shows that they did.
+    ///
+    /// A change counts only if the mean distance from the best end has grown or shrunk by more than
+    /// `least_factor`.
     #[inline]
-    pub(super) fn observe(&mut self, sums: Sums, plays: u64, in_flight: u64) -> bool {
-        let (previous, earlier_results) = (self.now, self.results);
-        self.results += plays;
-        self.now.sums += sums;
-        self.now.in_flight = in_flight as f64;
-        // The highest bit that flipped is the largest j for which a multiple of 2ʲ was reached.
-        let Some(top) = (earlier_results ^ self.results).checked_ilog2() else {
-            return false;
-        };
-        let reached = top as usize + 1;
-        let due = self.levels.len().min(reached + TESTS_PER_WINDOW_LOG2);
-        let screen = Screen::new(&self.now.sums, self.results);
+    pub(super) fn find_change(&self, step: &Step, least_factor: f64) -> Option<Checkpoint> {
+        let (now, results) = (self.after(step), self.results + step.plays);
+        let due = self
+            .levels
+            .len()
+            .min(self.levels_reached(step)? + TESTS_PER_WINDOW_LOG2);
+        // ln 20 is over 2.99, and 1.5 ln 2 is over 1, so this is below the threshold.
+        let screen = Screen::new(&now.sums, 2.99 + f64::from(results.ilog2()));
         let alarm = |start: &Checkpoint| {
-            screen.passes(&start.sums) && log_ratio(start, &self.now) > threshold(self.results)
+            screen.passes(&start.sums)
+                && self.log_ratio(start, &now, least_factor) > threshold(results)
         };
         let changed = self.levels[..due].iter().any(|[start, _]| alarm(start))
-            || (plays > 1 && alarm(&previous));
+            || (step.plays > 1 && alarm(&self.now));
+        changed.then(|| self.most_likely_start(&now, least_factor))
+    }
 
-        let start = changed.then(|| self.most_likely_start(previous));
+    /// Takes in `step`, and forgets the results before a `change`.
+    #[inline]
+    pub(super) fn advance(&mut self, step: &Step, change: Option<Checkpoint>) {
+        let reached = self.levels_reached(step).unwrap_or(0);
+        self.now = self.after(step);
+        self.results += step.plays;
+        self.losses.note(&self.now, self.results >> reached == 0);
         if self.levels.len() < reached {
             self.levels.resize(reached, Default::default());
         }
         for level in &mut self.levels[..reached] {
             *level = [level[1], self.now];
         }
-        start.inspect(|start| self.restart_from(start)).is_some()
+        if let Some(start) = change {
+            self.restart_from(&start);
+        }
+    }
+
+    /// Starts again from these results, with no change counted.
+    pub(super) fn rebase(&mut self, step: &Step) {
+        (self.results, self.now) = (0, Checkpoint::default());
+        self.levels.clear();
+        self.losses = Losses::since(step.in_flight as f64);
+        self.advance(step, None);
+    }
+
+    #[inline]
+    fn after(&self, step: &Step) -> Checkpoint {
+        Checkpoint {
+            sums: self.now.sums + step.sums,
+            in_flight: step.in_flight as f64,
+        }
+    }
+
+    /// The levels that get a new checkpoint, or `None` for a step of no results. The highest bit that
+    /// flips is the largest j for which a multiple of 2ʲ is reached.
+    #[inline]
+    fn levels_reached(&self, step: &Step) -> Option<usize> {
+        let top = (self.results ^ (self.results + step.plays)).checked_ilog2()?;
+        Some(top as usize + 1)
     }
 
     #[cold]
-    fn most_likely_start(&self, previous: Checkpoint) -> Checkpoint {
-        let starts = self.levels.iter().flatten();
-        let ratio = |start: &Checkpoint| log_ratio(start, &self.now);
+    fn most_likely_start(&self, now: &Checkpoint, least_factor: f64) -> Checkpoint {
+        let ratio = |start: &Checkpoint| self.log_ratio(start, now, least_factor);
         let more_likely = |best: Checkpoint, &next: &Checkpoint| {
             if ratio(&next) > ratio(&best) {
                 next
@@ -79,7 +165,7 @@ impl Detector {
                 best
             }
         };
-        starts.fold(previous, more_likely)
+        self.levels.iter().flatten().fold(self.now, more_likely)
     }
 
     /// Forgets the results up to `start`. Checkpoints from before it become empty.
@@ -89,6 +175,7 @@ impl Detector {
             checkpoint.sums = checkpoint.sums - start.sums;
         }
         self.results = (self.now.sums.count().round() as u64).min(self.results);
+        self.losses = Losses::since(start.in_flight);
         self.changes += 1;
         self.mean_before = start.sums.mean();
     }
@@ -96,102 +183,52 @@ impl Detector {
     pub(super) fn checkpoints(&mut self) -> impl Iterator<Item = &mut Checkpoint> {
         self.levels.iter_mut().flatten().chain([&mut self.now])
     }
+
+    /// The log likelihood ratio of a change at `start` against none.
+    ///
+    /// Results need not come in the order of their plays: clicks may come at once, and misses in a
+    /// batch each hour. A stretch in which the plays in flight grew lacks that many results, and one
+    /// in which they shrank holds that many that are not its own. Those are counted against the
+    /// change. A share of lost plays that both stretches lack is not, since it shifts both means alike.
+    #[cold]
+    fn log_ratio(&self, start: &Checkpoint, now: &Checkpoint, least_factor: f64) -> f64 {
+        let (mut before, mut after) = (start.sums, now.sums - start.sums);
+        if before.count() < 0.5 || after.count() < 0.5 {
+            return 0.0;
+        }
+        let [first, second] = [before, after].map(|sums| sums.distance());
+        if first.max(second) <= least_factor * first.min(second) {
+            return 0.0;
+        }
+        let dispersion = contrast::dispersion(&now.sums, &after);
+        // A rise is a fall in the failures.
+        if after.mean() > before.mean() {
+            for sums in [&mut before, &mut after] {
+                std::mem::swap(&mut sums.successes, &mut sums.failures);
+            }
+        }
+        let earlier = start.in_flight - self.losses.origin;
+        let later = now.in_flight - start.in_flight;
+        let lacking = (earlier / before.count()).min(later / after.count());
+        let shared = lacking.clamp(0.0, self.losses.share());
+        let (earlier, later) = (
+            earlier - shared * before.count(),
+            later - shared * after.count(),
+        );
+        before.failures += earlier.max(0.0);
+        before.successes += earlier.min(0.0);
+        after.successes += later.max(0.0);
+        after.failures += later.min(0.0);
+        if after.failures <= 0.0 || before.successes <= 0.0 || after.mean() >= before.mean() {
+            return 0.0;
+        }
+        contrast::log_ratio(&before, &after, dispersion)
+    }
 }
 
 /// ln(20 n^1.5). The power makes the chances of a false alarm at each n add up to a finite sum.
 fn threshold(results: u64) -> f64 {
     20_f64.ln() + 1.5 * (results as f64).ln()
-}
-
-/// Rules out nearly every window without taking a logarithm.
-///
-/// The relative entropy of two coins is at most (p − m)² / (m(1 − m)). So with n results of mean m and
-/// variance v, a split into b and n − b results has a log ratio of at most e² n / (b(n − b) v), where
-/// e is the excess of the first part's sum over b × m.
-struct Screen {
-    count: f64,
-    mean: f64,
-    /// v / n times a lower bound on the threshold.
-    limit: f64,
-}
-
-impl Screen {
-    #[inline]
-    fn new(all: &Sums, results: u64) -> Self {
-        let share = 1.0 / all.count();
-        let mean = all.successes * share;
-        let coin = mean * all.failures * share;
-        let variance = (coin - all.products * share).max(LEAST_DISPERSION * coin);
-        Self {
-            count: all.count(),
-            mean,
-            // ln 20 is over 2.99, and 1.5 ln 2 is over 1.
-            limit: variance * share * (2.99 + f64::from(results.ilog2())),
-        }
-    }
-
-    #[inline]
-    fn passes(&self, before: &Sums) -> bool {
-        let count = before.count();
-        let excess = before.successes - count * self.mean;
-        excess * excess > self.limit * count * (self.count - count)
-    }
-}
-
-/// The log likelihood ratio of a change at `start` against none.
-///
-/// Results need not come in the order of their plays: clicks may come at once, and misses in a batch
-/// each hour. So plays whose place is in doubt are counted against the change. Those in flight at
-/// `start` belong before it. If more are in flight now, the window lacks that many results, and if
-/// fewer, it holds that many that are not its own.
-#[cold]
-fn log_ratio(start: &Checkpoint, now: &Checkpoint) -> f64 {
-    let (mut before, mut after) = (start.sums, now.sums - start.sums);
-    if before.count() < 0.5 || after.count() < 0.5 {
-        return 0.0;
-    }
-    let dispersion = dispersion(&now.sums, &after);
-    // A rise is a fall in the failures.
-    if after.mean() > before.mean() {
-        for sums in [&mut before, &mut after] {
-            std::mem::swap(&mut sums.successes, &mut sums.failures);
-        }
-    }
-    let growth = now.in_flight - start.in_flight;
-    before.failures += start.in_flight;
-    after.successes += growth.max(0.0);
-    after.failures += growth.min(0.0);
-    if after.failures <= 0.0 || after.mean() >= before.mean() {
-        return 0.0;
-    }
-    let mut both = before;
-    both += after;
-    (relative_entropy(&before, &both) + relative_entropy(&after, &both)) / dispersion
-}
-
-/// What to divide the ratio for coins by, for rewards that vary less: a quasi-likelihood.
-///
-/// The window's own variance counts if it is the larger, so that one outlier is never a change.
-fn dispersion(all: &Sums, window: &Sums) -> f64 {
-    if window.count().min(all.count() - window.count()) < LEAST_FOR_VARIANCE {
-        return 1.0;
-    }
-    let coin = |sums: &Sums| sums.successes * sums.failures / sums.count().powi(2);
-    let of_window = window.dispersion() * coin(window) / coin(all);
-    all.dispersion().max(of_window).clamp(LEAST_DISPERSION, 1.0)
-}
-
-/// The log likelihood of `part` at its own mean, less that at the mean of the `whole`.
-fn relative_entropy(part: &Sums, whole: &Sums) -> f64 {
-    let term = |count: f64, in_whole: f64| {
-        let expected = in_whole * part.count() / whole.count();
-        if count > 0.0 {
-            count * (count / expected).ln()
-        } else {
-            0.0
-        }
-    };
-    term(part.successes, whole.successes) + term(part.failures, whole.failures)
 }
 
 #[cfg(test)]
@@ -219,10 +256,10 @@ mod tests {
                 now
             });
             let results = now.sums.count().round() as u64;
-            if log_ratio(&start, &now) > threshold(results) {
+            if Detector::default().log_ratio(&start, &now, 1.0) > threshold(results) {
                 alarms += 1;
                 assert!(
-                    Screen::new(&now.sums, results).passes(&start.sums),
+                    Screen::new(&now.sums, threshold(results)).passes(&start.sums),
                     "{case}"
                 );
             }

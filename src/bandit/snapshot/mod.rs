@@ -4,6 +4,7 @@ mod restore;
 mod save;
 mod v1;
 mod v2;
+mod v3;
 pub(crate) mod version;
 
 use std::hash::Hash;
@@ -14,6 +15,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use self::restore::restore;
 use self::v1::V1;
 use self::v2::V2;
+use self::v3::V3;
 use self::version::{Versions, invalid, too_new};
 use super::state::Bandit;
 use crate::error::Error;
@@ -21,8 +23,9 @@ use crate::policy::{Floor, Policy};
 
 /// A bandit's arms, results, settings and policy, in a versioned form for any serde format.
 ///
-/// It holds no generator state, so replicas restored from one snapshot do not move in step. It is
-/// checked when it is restored.
+/// It holds no generator state, so replicas restored from one snapshot do not move in step. Nor does
+/// it hold what a shared bandit knows of load, which is soon learned again. It is checked when it is
+/// restored.
 ///
 /// ```
 /// use multiarm::{Bandit, Snapshot};
@@ -47,16 +50,17 @@ pub struct Snapshot<A>(Versioned<A>);
 enum Versioned<A> {
     V1(V1<A>),
     V2(V2<A>),
+    V3(V3<A>),
     #[serde(skip)]
     Newer(u64),
 }
 
-const TAGS: &[&str] = &["v1", "v2"];
+const TAGS: &[&str] = &["v1", "v2", "v3"];
 
 impl<A: Clone + Eq + Hash> Bandit<A> {
     /// Everything needed to carry on after a restart. It takes time in proportion to the arms.
     pub fn snapshot(&self) -> Snapshot<A> {
-        Snapshot(Versioned::V2(save::save(self)))
+        Snapshot(Versioned::V3(save::save(self)))
     }
 }
 
@@ -68,9 +72,10 @@ impl<A: Clone + Eq + Hash> Snapshot<A> {
     pub fn restore(self) -> Result<Bandit<A>, Error> {
         let saved = self.latest()?;
         let missing = || invalid("its policy is not a built-in one; pass it to restore_with");
-        let mut policy = saved.policy.config.ok_or_else(missing)?.build();
-        if saved.policy.floor != 0.0 {
-            policy = policy.and_then(|inner| Ok(Floor::new(inner, saved.policy.floor)?.into()));
+        let stored = &saved.bandit.policy;
+        let mut policy = stored.config.ok_or_else(missing)?.build();
+        if stored.floor != 0.0 {
+            policy = policy.and_then(|inner| Ok(Floor::new(inner, stored.floor)?.into()));
         }
         restore(saved, policy.map_err(invalid)?)
     }
@@ -86,10 +91,11 @@ impl<A: Clone + Eq + Hash> Snapshot<A> {
         restore(self.latest()?, policy.into())
     }
 
-    fn latest(self) -> Result<V2<A>, Error> {
+    fn latest(self) -> Result<V3<A>, Error> {
         match self.0 {
-            Versioned::V1(saved) => saved.migrate(),
-            Versioned::V2(saved) => Ok(saved),
+            Versioned::V1(saved) => saved.migrate().map(V3::from),
+            Versioned::V2(saved) => Ok(saved.into()),
+            Versioned::V3(saved) => Ok(saved),
             Versioned::Newer(version) => Err(too_new(version, TAGS.len())),
         }
     }
@@ -102,7 +108,8 @@ impl<'de, A: Deserialize<'de>> Versions<'de> for Versioned<A> {
     fn read<V: VariantAccess<'de>>(version: u64, content: V) -> Result<Self, V::Error> {
         match version {
             1 => content.newtype_variant().map(Self::V1),
-            _ => content.newtype_variant().map(Self::V2),
+            2 => content.newtype_variant().map(Self::V2),
+            _ => content.newtype_variant().map(Self::V3),
         }
     }
 

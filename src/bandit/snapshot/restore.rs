@@ -5,9 +5,10 @@ use std::hash::Hash;
 use super::v2::{
     ArmV2, ChangesV2, CheckpointV2, DetectorV2, FadeV2, FallV2, PolicyV2, PriorLearningV2, V2,
 };
+use super::v3::{DetectorV3, PriorKindV3, StatedV3, V3};
 use super::version::invalid;
-use crate::bandit::agent::{Agent, Fade};
-use crate::bandit::changes::{Changes, Checkpoint, Detector};
+use crate::bandit::agent::{Agent, CommonPrior, Fade, PriorKind, Scales};
+use crate::bandit::changes::{Changes, Checkpoint, Detector, Losses};
 use crate::bandit::in_flight::InFlight;
 use crate::bandit::probes::Fall;
 use crate::bandit::state::Bandit;
@@ -23,15 +24,15 @@ use crate::sums::{Sums, rounding_slack};
 const MAX_TIME: u64 = 1 << 60;
 
 pub(super) fn restore<A: Clone + Eq + Hash>(
-    saved: V2<A>,
+    saved: V3<A>,
     policy: Box<dyn Policy>,
 ) -> Result<Bandit<A>, Error> {
-    let names = saved.arms.iter().map(|stored| stored.arm.clone());
+    let names = saved.bandit.arms.iter().map(|stored| stored.arm.clone());
     let arms = ArmTable::new(names.collect()).map_err(invalid)?;
-    let same_policy = saved.policy.was_saved_by(&*policy);
+    let same_policy = saved.bandit.policy.was_saved_by(&*policy);
     let mut agent = read_agent(&saved, policy, same_policy).map_err(invalid)?;
     if same_policy {
-        saved.policy.give_back(&mut agent)?;
+        saved.bandit.policy.give_back(&mut agent)?;
     }
     Ok(Bandit { arms, agent })
 }
@@ -60,14 +61,14 @@ impl PolicyV2 {
     }
 }
 
-fn read_agent<A>(
-    saved: &V2<A>,
-    policy: Box<dyn Policy>,
-    same_policy: bool,
-) -> Result<Agent, String> {
+fn read_agent<A>(all: &V3<A>, policy: Box<dyn Policy>, same_policy: bool) -> Result<Agent, String> {
+    let saved = &all.bandit;
+    let prior_products = |place: usize| all.prior_products.get(place).copied().unwrap_or(0.0);
     let forgets = saved.fade.is_some() || saved.changes.is_some();
-    let posteriors = each_arm(saved, |arm| read_posterior(arm, forgets))?;
-    let counts = each_arm(saved, |arm| {
+    let posteriors = each_arm(saved, |position, arm| {
+        read_posterior(arm, prior_products(position + 1), forgets)
+    })?;
+    let counts = each_arm(saved, |_, arm| {
         at_most("the number in flight", arm.in_flight, MAX_TIME)
     })?;
     let read_rest = || {
@@ -76,24 +77,25 @@ fn read_agent<A>(
         // Another policy starts its schedule afresh.
         let selections = if same_policy { selections } else { 0 };
         let results = posteriors.iter().map(|arm| i128::from(arm.plays())).sum();
-        let prior = Prior::new(saved.prior.0, saved.prior.1)?;
+        let prior = read_prior(saved.prior, prior_products(0), all.prior_kind)?;
         let mut agent = Agent::new(posteriors, prior, policy, None);
         agent.in_flight = InFlight::resume(counts, results, selections, time);
         for (position, arm) in saved.arms.iter().enumerate().filter(|_| same_policy) {
             let added_at = at_most("the time an arm was added", arm.added_at, MAX_TIME)?;
             agent.in_flight.set_added_at(position, added_at);
         }
-        if let Some((worst, best)) = saved.scale {
-            agent.options_mut().scale = Some(RewardScale::new(worst, best)?);
+        if let Some(support) = saved.scale {
+            agent.options_mut().scales = Some(read_scales(support, all.stated)?);
         }
         if let Some(fade) = saved.fade {
             agent.set_fade(read_fade(fade, &saved.arms)?);
         }
+        agent.follow_results();
         if let Some(learning) = &saved.prior_learning {
             read_prior_learning(learning, &mut agent)?;
         }
         if let Some(changes) = &saved.changes {
-            read_changes(changes, &mut agent)?;
+            read_changes(changes, &all.detectors, &mut agent)?;
         }
         Ok(agent)
     };
@@ -103,17 +105,62 @@ fn read_agent<A>(
 /// Reads something of each arm. An error names the arm's position.
 fn each_arm<A, T>(
     saved: &V2<A>,
-    read: impl Fn(&ArmV2<A>) -> Result<T, Error>,
+    read: impl Fn(usize, &ArmV2<A>) -> Result<T, Error>,
 ) -> Result<Vec<T>, String> {
     let arms = saved.arms.iter().enumerate();
     arms.map(|(position, arm)| {
-        read(arm).map_err(|error| format!("at position {position}, {error}"))
+        read(position, arm).map_err(|error| format!("at position {position}, {error}"))
     })
     .collect()
 }
 
-fn read_posterior<A>(arm: &ArmV2<A>, forgets: bool) -> Result<Posterior, Error> {
-    let posterior = Posterior::try_from(arm.posterior)?;
+fn read_prior(
+    (alpha, beta): (f64, f64),
+    products: f64,
+    kind: PriorKindV3,
+) -> Result<CommonPrior, Error> {
+    Ok(CommonPrior {
+        results: Prior::check_results(Sums {
+            products,
+            ..Sums::yes_no(alpha, beta)
+        })?,
+        kind: match kind {
+            PriorKindV3::Given => PriorKind::Given,
+            PriorKindV3::Flat => PriorKind::Flat,
+            PriorKindV3::FlatSoFar => PriorKind::FlatSoFar,
+            PriorKindV3::Fitted => PriorKind::Fitted,
+        },
+    })
+}
+
+fn read_scales((worst, best): (f64, f64), saved: Option<StatedV3>) -> Result<Scales, Error> {
+    let support = RewardScale::new(worst, best)?;
+    let StatedV3 { scale, best_two } = saved.ok_or_else(|| invalid("it has no stated scale"))?;
+    let mut last = 0.0;
+    for amount in [scale.0, scale.1, best_two[1], best_two[0]] {
+        let reward = support.reward(amount)?;
+        require(
+            reward >= last,
+            "a stated end or a best amount",
+            amount,
+            "no worse than the one before",
+        )?;
+        last = reward;
+    }
+    let stated = RewardScale::new(scale.0, scale.1)?;
+    Ok(Scales {
+        stated,
+        support,
+        best_two,
+    })
+}
+
+fn read_posterior<A>(
+    arm: &ArmV2<A>,
+    prior_products: f64,
+    forgets: bool,
+) -> Result<Posterior, Error> {
+    let posterior = arm.posterior.read(prior_products)?;
     let (count, plays) = (posterior.sums.count(), posterior.plays() as f64);
     require(
         forgets || (count - plays).abs() <= rounding_slack(plays),
@@ -137,7 +184,6 @@ fn read_fade<A>(saved: FadeV2, arms: &[ArmV2<A>]) -> Result<Fade, Error> {
 }
 
 fn read_prior_learning(saved: &PriorLearningV2, agent: &mut Agent) -> Result<(), Error> {
-    agent.learn_prior();
     if *saved == PriorLearningV2::default() {
         return Ok(());
     }
@@ -159,13 +205,25 @@ fn read_prior_learning(saved: &PriorLearningV2, agent: &mut Agent) -> Result<(),
     Ok(())
 }
 
-fn read_changes(saved: &ChangesV2, agent: &mut Agent) -> Result<(), Error> {
+fn read_changes(saved: &ChangesV2, added: &[DetectorV3], agent: &mut Agent) -> Result<(), Error> {
     let arms = agent.posteriors.len();
     one_for_each_arm("the number of detectors", saved.detectors.len(), arms)?;
     let mut changes = Changes::new(arms);
     changes.probes.not_before = saved.no_probe_before;
     for (arm, stored) in saved.detectors.iter().enumerate() {
         changes.detectors[arm] = read_detector(stored, agent.posteriors[arm].plays())?;
+        if let Some(added) = added.get(arm) {
+            let share =
+                |place: usize| require_unit("the share in flight", added.least_in_flight[place]);
+            changes.detectors[arm].losses = Losses {
+                origin: finite_count("the number in flight", added.in_flight_at_change)?,
+                least: [share(0)?, share(1)?],
+            };
+            let last = added
+                .last_extreme
+                .map(|plays| at_most("the results at an extreme amount", plays, MAX_TIME));
+            changes.detectors[arm].last_extreme = last.transpose()?;
+        }
         let fall = stored.fall.map(read_fall).transpose()?;
         changes.probes.replace(arm, fall);
     }
@@ -187,6 +245,8 @@ fn read_detector(saved: &DetectorV2, plays: u64) -> Result<Detector, Error> {
     Ok(Detector {
         results,
         now: checkpoint(saved.now)?,
+        losses: Losses::default(),
+        last_extreme: None,
         levels: levels.collect::<Result<_, Error>>()?,
         changes: at_most("the number of changes", saved.changes, plays)?,
         mean_before: require_unit("the mean before a change", saved.mean_before)?,

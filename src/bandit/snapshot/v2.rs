@@ -1,4 +1,4 @@
-//! Format 2. A released version never changes: add the next one, and a migration to it.
+//! Format 2, which is released and never changes. Format 3 holds it.
 //!
 //! The arms are a sequence, because JSON maps take only string keys. Numbers are kept as they were
 //! read, and checked when the bandit is restored, since postcard drops a deserializer's messages.

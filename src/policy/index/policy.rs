@@ -172,17 +172,23 @@ impl<R: IndexRule> Policy for IndexPolicy<R> {
         chosen
     }
 
-    fn probabilities(&self, arms: &Arms) -> Option<Vec<f64>> {
+    fn probabilities_among(&self, arms: &Arms) -> Option<Vec<f64>> {
         let plays = level(&self.rule, Clock::of(arms));
         let (exploration, share) = (R::exploration(plays), self.lost.even_share(arms));
-        Some(arms.chances_by(|arm, posterior| {
+        Some(arms.chances_among_by(|arm, posterior| {
             let Some(counts) = counts::<R>(posterior, self.lost.expected(arms, arm), share) else {
                 return PASSED_OVER;
             };
-            let tree_is_exact = self.has_heard_all(arms) && arms.in_flight(arm) == 0;
-            let in_tree = tree_is_exact.then(|| self.trees.peek(arm, plays)).flatten();
-            let known = in_tree.or_else(|| self.cache.peek(arm, counts, exploration));
-            known.unwrap_or_else(|| R::index(counts, exploration))
+            // A choice by the trees goes by the lower of the index and its stored bound.
+            let bound = self
+                .uses_trees(arms)
+                .then(|| self.trees.peek(arm, plays))
+                .flatten();
+            let known = bound
+                .filter(|_| arms.in_flight(arm) == 0)
+                .or_else(|| self.cache.peek(arm, counts, exploration));
+            let index = known.unwrap_or_else(|| R::index(counts, exploration));
+            bound.map_or(index, |bound| index.min(bound))
         }))
     }
 

@@ -6,6 +6,7 @@
 //! - **Plays in flight** rise without the policy's being told, but they only lower an index. So the
 //!   tree holds upper bounds, and the arm at the top is checked before it is played. A bound is
 //!   exact for an arm with nothing in flight, since it is stored again whenever that count falls.
+//!   An index that is found by iteration can rise by its rounding error; the bound then stands.
 //! - **A new level** changes every index. So when one is near, a second tree is built for it, a few
 //!   arms at each selection, and the two swap when it comes.
 
@@ -128,10 +129,14 @@ impl IndexTrees {
         self.levels[0].tree.set(arm, f64::NEG_INFINITY);
     }
 
-    /// The index of an arm with nothing in flight, if `plays` is the present level.
+    /// The bound that the next choice at the level `plays` will start from, if it is stored.
     pub fn peek(&self, arm: usize, plays: f64) -> Option<f64> {
-        let [present, _] = &self.levels;
-        (present.plays == Some(plays)).then(|| present.tree.score(arm))
+        let level = self
+            .levels
+            .iter()
+            .find(|level| level.plays == Some(plays))?;
+        let bound = (arm < level.tree.len()).then(|| level.tree.score(arm));
+        bound.filter(|&bound| bound != PASSED_OVER)
     }
 
     /// Stores a new bound for the arm: its index with nothing in flight.

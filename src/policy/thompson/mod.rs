@@ -121,13 +121,9 @@ impl Policy for Thompson {
         ranking.arms()
     }
 
-    fn probabilities(&self, arms: &Arms) -> Option<Vec<f64>> {
+    fn probabilities_among(&self, arms: &Arms) -> Option<Vec<f64>> {
         let shapes: Vec<_> = eligible(arms).map(|(_, shapes)| shapes).collect();
-        let mut by_position = vec![0.0; arms.posteriors().len()];
-        for ((arm, _), chance) in arms.iter().zip(chances_of_best(&shapes)) {
-            by_position[arm] = chance;
-        }
-        Some(by_position)
+        Some(chances_of_best(&shapes))
     }
 
     fn updated(&mut self, arm: usize, _: Outcome, posterior: &Posterior) {

@@ -1,14 +1,16 @@
 //! Learning the prior from the arms as they are played, and handing it out to them.
+//!
+//! A flat prior on a scale follows the results too: see `scales`.
 
 mod estimate;
 
 use std::collections::BTreeSet;
 
-use self::estimate::estimate;
+use self::estimate::Sample;
 use super::notifier::Notifier;
 use super::pass::{BATCH, Pass};
+use super::scales::{Leader, Scales};
 use crate::posterior::Posterior;
-use crate::prior::Prior;
 use crate::sums::Sums;
 
 /// A bandit with no more arms than this keeps the prior that it has.
@@ -25,6 +27,36 @@ const MOST_INTERVAL: u64 = 20_000;
 /// The arms that get a new prior for each play.
 const VISITS_PER_PLAY: u64 = 4;
 
+/// The prior of every arm that has none of its own.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::bandit) struct CommonPrior {
+    /// The results that it counts as.
+    pub results: Sums,
+    pub kind: PriorKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(in crate::bandit) enum PriorKind {
+    /// The user gave one that is not flat.
+    Given,
+    /// The user asked for the flat one.
+    Flat,
+    /// It is flat until the arms show that to be wrong.
+    FlatSoFar,
+    /// It has been fitted to the arms.
+    Fitted,
+}
+
+impl PriorKind {
+    pub fn is_flat(self) -> bool {
+        matches!(self, Self::Flat | Self::FlatSoFar)
+    }
+
+    pub fn is_learned(self) -> bool {
+        matches!(self, Self::FlatSoFar | Self::Fitted)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(in crate::bandit) struct PriorLearning {
     /// The positions of the arms that have a prior of their own.
@@ -35,6 +67,8 @@ pub(in crate::bandit) struct PriorLearning {
     /// Each arm's sums as they would be without the half-life, if there is one. Faded sums would
     /// overrate the arms, since good results are renewed by further plays and bad ones are not.
     pub unfaded: Option<Vec<Sums>>,
+    /// The arm that set the span of a flat prior.
+    leader: Option<Leader>,
     /// Hands out the latest prior.
     pass: Pass,
     /// Kept between calls, so that a round does not allocate.
@@ -51,6 +85,7 @@ impl PriorLearning {
             exempt: BTreeSet::new(),
             results: 0,
             next_fit: 0,
+            leader: None,
             pass: Pass::over(arms),
             batch: Vec::with_capacity(arms.min(BATCH)),
             sample: Vec::with_capacity(arms.min(SAMPLE)),
@@ -63,7 +98,7 @@ impl PriorLearning {
         &mut self,
         arm: usize,
         (sums, plays): (Sums, u64),
-        prior: &mut Prior,
+        (prior, scales): (&mut CommonPrior, Option<&Scales>),
         posteriors: &mut [Posterior],
         notifier: &mut Notifier,
     ) {
@@ -71,11 +106,18 @@ impl PriorLearning {
             unfaded[arm] += sums;
         }
         self.results = self.results.saturating_add(plays);
-        if self.results >= self.next_fit && self.pass.is_done() {
-            self.refit(prior, posteriors);
+        // Among few arms the span is always that of the results so far, whatever their order.
+        let is_unseated = |scales: &Scales| {
+            posteriors.len() <= MOST_ARMS_WITHOUT
+                && prior.kind.is_flat()
+                && scales.unseats(self.leader, arm, &posteriors[arm].sums)
+        };
+        if (self.results >= self.next_fit && self.pass.is_done()) || scales.is_some_and(is_unseated)
+        {
+            self.refit(prior, scales, posteriors);
         }
         if !self.pass.is_done() {
-            self.hand_out(plays, *prior, posteriors, notifier);
+            self.hand_out(plays, prior.results, posteriors, notifier);
         }
     }
 
@@ -97,15 +139,32 @@ impl PriorLearning {
     }
 
     #[cold]
-    fn refit(&mut self, prior: &mut Prior, posteriors: &[Posterior]) {
+    fn refit(
+        &mut self,
+        prior: &mut CommonPrior,
+        scales: Option<&Scales>,
+        posteriors: &[Posterior],
+    ) {
         let arms = posteriors.len();
         // A fit looks at up to `SAMPLE` arms, however few of them have been played.
         let least = LEAST_INTERVAL.max(arms.min(SAMPLE) as u64 / 8);
         let interval = (self.results / 4).clamp(least, MOST_INTERVAL);
         self.next_fit = self.results.saturating_add(interval);
-        if arms <= MOST_ARMS_WITHOUT {
-            return;
+        let before = prior.results;
+        if prior.kind.is_learned() && arms > MOST_ARMS_WITHOUT {
+            self.fit(prior, scales, posteriors);
         }
+        if let Some(scales) = scales.filter(|_| prior.kind.is_flat()) {
+            let sample = sample_of(arms).map(|arm| (arm, posteriors[arm].sums));
+            (prior.results, self.leader) = scales.flat_prior(sample);
+        }
+        if prior.results != before {
+            self.pass = Pass::over(arms);
+        }
+    }
+
+    fn fit(&mut self, prior: &mut CommonPrior, scales: Option<&Scales>, posteriors: &[Posterior]) {
+        let arms = posteriors.len();
         let shared = sample_of(arms).filter(|arm| !self.exempt.contains(arm));
         let sums = shared.map(|arm| match &self.unfaded {
             Some(unfaded) => unfaded[arm],
@@ -116,9 +175,14 @@ impl PriorLearning {
         if self.sample.len() < LEAST_PLAYED {
             return;
         }
-        let fitted = estimate(&self.sample);
-        if differs_enough(prior, &fitted) {
-            (*prior, self.pass) = (fitted, Pass::over(arms));
+        let sample = Sample::new(&mut self.sample, scales);
+        let shapes = sample.estimate();
+        if prior.kind.is_flat() && !sample.rejects_flat(shapes) {
+            return;
+        }
+        let fitted = sample.as_results(shapes);
+        if prior.kind.is_flat() || differs_enough(prior.results, fitted) {
+            (prior.results, prior.kind) = (fitted, PriorKind::Fitted);
         }
     }
 
@@ -126,7 +190,7 @@ impl PriorLearning {
     fn hand_out(
         &mut self,
         plays: u64,
-        prior: Prior,
+        prior: Sums,
         posteriors: &mut [Posterior],
         notifier: &mut Notifier,
     ) {
@@ -158,9 +222,10 @@ fn sample_of(arms: usize) -> impl Iterator<Item = usize> {
 
 /// Whether a new prior is worth a visit to every arm: its mean has moved by a tenth of a standard
 /// deviation, or its strength by a fifth.
-fn differs_enough(old: &Prior, new: &Prior) -> bool {
-    let strength = |prior: &Prior| prior.alpha() + prior.beta();
-    let deviation = Posterior::from(*new).variance().sqrt();
-    (new.mean() - old.mean()).abs() > 0.1 * deviation
-        || (strength(new) / strength(old)).ln().abs() > 0.2
+fn differs_enough(old: Sums, new: Sums) -> bool {
+    let [before, after] = [old, new].map(Posterior::unplayed);
+    let strength = |prior: &Posterior| prior.alpha() + prior.beta();
+    (after.mean() - before.mean()).abs() > 0.1 * after.variance().sqrt()
+        || (strength(&after) / strength(&before)).ln().abs() > 0.2
+        || (new.count() / old.count()).ln().abs() > 0.2
 }
