@@ -249,7 +249,7 @@ fn a_leader_that_never_answers_and_one_that_hangs_at_times_lose_their_traffic() 
     let turn = std::cell::Cell::new(0);
     let share = traffic.run(20_000, |arm, load| {
         turn.set(turn.get() + u32::from(arm == 0));
-        healthy(arm, load).filter(|_| arm != 0 || turn.get() % 2 == 0)
+        healthy(arm, load).filter(|_| arm != 0 || turn.get().is_multiple_of(2))
     });
     assert!(share < 0.03, "{share}");
 }
