@@ -1,5 +1,7 @@
 //! Saving and restoring a bandit.
 
+pub(crate) mod changes;
+mod checks;
 mod restore;
 mod save;
 mod v1;

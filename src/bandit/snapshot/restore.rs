@@ -2,26 +2,21 @@
 
 use std::hash::Hash;
 
-use super::v2::{
-    ArmV2, ChangesV2, CheckpointV2, DetectorV2, FadeV2, FallV2, PolicyV2, PriorLearningV2, V2,
-};
-use super::v3::{DetectorV3, PriorKindV3, StatedV3, V3};
+use super::changes::SavedChanges;
+use super::checks::{MAX_TIME, at_most, one_for_each_arm, read_sums};
+use super::v2::{ArmV2, FadeV2, PolicyV2, PriorLearningV2, V2};
+use super::v3::{PriorKindV3, StatedV3, V3};
 use super::version::invalid;
 use crate::bandit::agent::{Agent, CommonPrior, Fade, PriorKind, Scales};
-use crate::bandit::changes::{Changes, Checkpoint, Detector, Losses};
 use crate::bandit::in_flight::InFlight;
-use crate::bandit::probes::Fall;
 use crate::bandit::state::Bandit;
 use crate::bandit::table::ArmTable;
-use crate::error::{Error, require, require_unit};
+use crate::error::{Error, require};
 use crate::policy::{Memory, Policy};
 use crate::posterior::Posterior;
 use crate::prior::Prior;
 use crate::scale::RewardScale;
 use crate::sums::{Sums, rounding_slack};
-
-/// Far more plays than any bandit makes, and far from overflow.
-const MAX_TIME: u64 = 1 << 60;
 
 pub(super) fn restore<A: Clone + Eq + Hash>(
     saved: V3<A>,
@@ -95,7 +90,9 @@ fn read_agent<A>(all: &V3<A>, policy: Box<dyn Policy>, same_policy: bool) -> Res
             read_prior_learning(learning, &mut agent)?;
         }
         if let Some(changes) = &saved.changes {
-            read_changes(changes, &all.detectors, &mut agent)?;
+            let changes = SavedChanges(changes.clone(), all.detectors.clone());
+            let plays = agent.posteriors.iter().map(Posterior::plays);
+            agent.options_mut().changes = Some(changes.restore(plays, &mut agent.in_flight)?);
         }
         Ok(agent)
     };
@@ -203,86 +200,4 @@ fn read_prior_learning(saved: &PriorLearningV2, agent: &mut Agent) -> Result<(),
         learning.exempt.insert(arm as usize);
     }
     Ok(())
-}
-
-fn read_changes(saved: &ChangesV2, added: &[DetectorV3], agent: &mut Agent) -> Result<(), Error> {
-    let arms = agent.posteriors.len();
-    one_for_each_arm("the number of detectors", saved.detectors.len(), arms)?;
-    let mut changes = Changes::new(arms);
-    changes.probes.not_before = saved.no_probe_before;
-    for (arm, stored) in saved.detectors.iter().enumerate() {
-        changes.detectors[arm] = read_detector(stored, agent.posteriors[arm].plays())?;
-        if let Some(added) = added.get(arm) {
-            let share =
-                |place: usize| require_unit("the share in flight", added.least_in_flight[place]);
-            changes.detectors[arm].losses = Losses {
-                origin: finite_count("the number in flight", added.in_flight_at_change)?,
-                least: [share(0)?, share(1)?],
-            };
-            let last = added
-                .last_extreme
-                .map(|plays| at_most("the results at an extreme amount", plays, MAX_TIME));
-            changes.detectors[arm].last_extreme = last.transpose()?;
-        }
-        let fall = stored.fall.map(read_fall).transpose()?;
-        changes.probes.replace(arm, fall);
-    }
-    let detected = at_most("the number of changes", saved.detected, MAX_TIME)?;
-    agent.in_flight.totals.changes_detected = detected;
-    agent.options_mut().changes = Some(changes);
-    Ok(())
-}
-
-fn read_detector(saved: &DetectorV2, plays: u64) -> Result<Detector, Error> {
-    let results = at_most("the number of results since a change", saved.results, plays)?;
-    let checkpoint = |[successes, failures, products, in_flight]: CheckpointV2| {
-        let sums = read_sums([successes, failures, products], results)?;
-        let in_flight = finite_count("the number in flight", in_flight)?;
-        Ok::<_, Error>(Checkpoint { sums, in_flight })
-    };
-    let levels = saved.levels.iter();
-    let levels = levels.map(|&[older, newer]| Ok([checkpoint(older)?, checkpoint(newer)?]));
-    Ok(Detector {
-        results,
-        now: checkpoint(saved.now)?,
-        losses: Losses::default(),
-        last_extreme: None,
-        levels: levels.collect::<Result<_, Error>>()?,
-        changes: at_most("the number of changes", saved.changes, plays)?,
-        mean_before: require_unit("the mean before a change", saved.mean_before)?,
-    })
-}
-
-fn read_fall(saved: FallV2) -> Result<Fall, Error> {
-    Ok(Fall {
-        mean_before: require_unit("the mean before a fall", saved.mean_before)?,
-        at: saved.at,
-        due: saved.due,
-        surplus: finite_count("a probed arm's surplus", saved.surplus)?,
-        awaited: saved.awaited,
-    })
-}
-
-fn read_sums([successes, failures, products]: [f64; 3], plays: u64) -> Result<Sums, Error> {
-    let sums = Sums {
-        successes,
-        failures,
-        products,
-    };
-    sums.check(plays).map(|()| sums)
-}
-
-fn one_for_each_arm(name: &'static str, found: usize, arms: usize) -> Result<(), Error> {
-    let allowed = format_args!("the number of arms, {arms}");
-    require(found == arms, name, found as f64, allowed).map(drop)
-}
-
-fn finite_count(name: &'static str, count: f64) -> Result<f64, Error> {
-    let ok = count >= 0.0 && count.is_finite();
-    require(ok, name, count, "finite and at least 0")
-}
-
-fn at_most(name: &'static str, count: u64, most: u64) -> Result<u64, Error> {
-    let allowed = format_args!("at most {most}");
-    require(count <= most, name, count as f64, allowed).map(|_| count)
 }

@@ -1,34 +1,30 @@
 //! From a bandit to its stored form.
 
-use super::v2::{ArmV2, ChangesV2, DetectorV2, FadeV2, FallV2, PolicyV2, PriorLearningV2, V2};
-use super::v3::{DetectorV3, PriorKindV3, StatedV3, V3};
+use super::changes::SavedChanges;
+use super::v2::{ArmV2, ChangesV2, FadeV2, PolicyV2, PriorLearningV2, V2};
+use super::v3::{PriorKindV3, StatedV3, V3};
 use crate::bandit::agent::{Agent, PriorKind};
-use crate::bandit::changes::{Changes, Checkpoint};
 use crate::bandit::state::Bandit;
 use crate::policy::Memory;
 use crate::posterior::Stored;
 
 pub(super) fn save<A: Clone>(bandit: &Bandit<A>) -> V3<A> {
     let agent = &bandit.agent;
-    // A snapshot holds the batches as ended, as the next choice would leave them.
-    let changes = agent.options().changes.clone().map(|mut changes| {
-        let mut in_flight = agent.in_flight.clone();
-        changes.end_batches(&mut in_flight);
-        (changes, in_flight.totals.changes_detected)
-    });
+    let saved = agent
+        .options()
+        .changes
+        .as_ref()
+        .map(|changes| SavedChanges::new(changes, &agent.in_flight));
+    let (changes, detectors) = saved
+        .map(|SavedChanges(changes, added)| (changes, added))
+        .unzip();
     let priors = [agent.prior.results]
         .into_iter()
         .chain(agent.posteriors.iter().map(|arm| arm.prior));
     let products = priors.map(|prior| prior.products);
     let any_products = products.clone().any(|sum| sum != 0.0);
-    let detectors = changes.iter().flat_map(|(changes, _)| &changes.detectors);
     V3 {
-        bandit: save_format_2(
-            bandit,
-            changes
-                .as_ref()
-                .map(|(changes, detected)| save_changes(changes, *detected)),
-        ),
+        bandit: save_format_2(bandit, changes),
         prior_kind: match agent.prior.kind {
             PriorKind::Given => PriorKindV3::Given,
             PriorKind::Flat => PriorKindV3::Flat,
@@ -40,13 +36,7 @@ pub(super) fn save<A: Clone>(bandit: &Bandit<A>) -> V3<A> {
             best_two: scales.best_two,
         }),
         prior_products: products.filter(|_| any_products).collect(),
-        detectors: detectors
-            .map(|each| DetectorV3 {
-                in_flight_at_change: each.losses.origin,
-                least_in_flight: each.losses.least,
-                last_extreme: each.last_extreme,
-            })
-            .collect(),
+        detectors: detectors.unwrap_or_default(),
     }
 }
 
@@ -101,29 +91,4 @@ fn save_prior_learning(agent: &Agent) -> Option<PriorLearningV2> {
             .map(|sums| [sums.successes, sums.failures, sums.products])
             .collect(),
     })
-}
-
-fn save_changes(changes: &Changes, detected: u64) -> ChangesV2 {
-    let checkpoint =
-        |Checkpoint { sums, in_flight }| [sums.successes, sums.failures, sums.products, in_flight];
-    let detectors = changes.detectors.iter().enumerate();
-    let detectors = detectors.map(|(arm, detector)| DetectorV2 {
-        results: detector.results,
-        now: checkpoint(detector.now),
-        levels: (detector.levels.iter().map(|pair| pair.map(checkpoint))).collect(),
-        changes: detector.changes,
-        mean_before: detector.mean_before,
-        fall: changes.probes.fall(arm).map(|fall| FallV2 {
-            mean_before: fall.mean_before,
-            at: fall.at,
-            due: fall.due,
-            surplus: fall.surplus,
-            awaited: fall.awaited,
-        }),
-    });
-    ChangesV2 {
-        detected,
-        no_probe_before: changes.probes.not_before,
-        detectors: detectors.collect(),
-    }
 }
