@@ -32,7 +32,7 @@ pub fn run() {
         let mut replica = None;
         let held = allocation_counter::measure(|| replica = Some(open(store.clone(), "year", 4)));
         let (replica, mut slots) = (replica.unwrap(), 0);
-        let history = time(|| slots = replica.try_history().unwrap().len());
+        let history = time(|| slots = replica.history().unwrap().len());
         println!(
             "{kind}: opening takes {new:.0?} when new, {day:.0?} after a day and {year:.0?} after a year \
              ({:.1}x new, {:.1}x a day), and holds {} kB; the history of {slots} slots takes {history:.0?}",

@@ -1,6 +1,7 @@
 //! The rows of the tables that mix scenarios of several kinds.
 
 use crate::banners::Banners;
+use crate::checkout::{Checkout, Incident};
 use crate::delays::{Delayed, emails, trial};
 use crate::scenario::Drift::{ChangingLead, DailySwings, Doubling, Oscillating, Steady};
 use crate::scenario::Scenario;
@@ -142,6 +143,87 @@ pub fn banners() -> Vec<(&'static str, Banners)> {
         (
             "1 to 4%, halving in 14 days, beside a steady 2.5%",
             evergreen,
+        ),
+    ]
+}
+
+/// Checkouts in which arm 1 is the wrong one to name, or else is broken for a while.
+pub fn checkouts() -> Vec<(&'static str, Checkout)> {
+    let refunds = |has_values, guardrails, refund_delay| Checkout {
+        has_values,
+        guardrails,
+        refund_delay,
+        ..Checkout::with_refunds()
+    };
+    let incident = |incident| Checkout {
+        incident: Some(incident),
+        days: 30,
+        ends_at_verdict: true,
+        ..Checkout::new(&[0.03, 0.033], &[0.0; 2])
+    };
+    let overdue = Checkout {
+        buy_later: vec![0.02, 0.05],
+        views_an_hour: 200,
+        days: 16,
+        ..Checkout::new(&[0.02, 0.01], &[0.0; 2])
+    };
+    vec![
+        ("refunds, not sent", refunds(false, 0, HOUR / 2)),
+        ("refunds as a guardrail", refunds(false, 1, HOUR / 2)),
+        (
+            "the same, 12 h after the order",
+            refunds(false, 1, 12 * HOUR),
+        ),
+        ("the same, 5 days after", refunds(false, 1, 5 * DAY)),
+        ("refunds as amounts", refunds(true, 0, HOUR / 2)),
+        (
+            "the same, 12 h after the order",
+            refunds(true, 0, 12 * HOUR),
+        ),
+        ("the same, 5 days after", refunds(true, 0, 5 * DAY)),
+        ("2% + 2% against 1% + 5%, 14 days later", overdue),
+        ("an incident, ignored", incident(Incident::Ignored)),
+        ("an incident, excluded", incident(Incident::Excluded)),
+        ("an incident, paused", incident(Incident::Paused)),
+    ]
+}
+
+/// Checkouts in which no arm is past a tolerance, and none is better than the control.
+pub fn harmless_checkouts() -> Vec<(&'static str, Checkout)> {
+    let short = |buy: &[f64], refunded: &[f64]| Checkout {
+        guardrails: 1,
+        views_an_hour: 600,
+        days: 5,
+        ..Checkout::new(buy, refunded)
+    };
+    let at_tolerance = short(&[0.1; 2], &[0.2, 0.3]);
+    let late = Checkout {
+        refund_delay: 12 * HOUR,
+        ..at_tolerance.clone()
+    };
+    let many = Checkout {
+        guardrails: 8,
+        ..short(&[0.1; 3], &[0.2, 0.3, 0.3])
+    };
+    let net = Checkout {
+        has_values: true,
+        guardrails: 0,
+        ..short(&[0.07, 0.095], &[0.05, 0.3])
+    };
+    let everything = Checkout {
+        has_values: true,
+        is_operated: true,
+        ..short(&[0.1; 2], &[0.2; 2])
+    };
+    vec![
+        ("equal arms", short(&[0.1; 2], &[0.2; 2])),
+        ("exactly at the tolerance", at_tolerance),
+        ("the same, with refunds after the window", late),
+        ("two arms at the tolerance on eight guardrails", many),
+        ("equal net value, with 5% and 30% refunded", net),
+        (
+            "equal arms; values, exposure, pauses and exclusions",
+            everything,
         ),
     ]
 }

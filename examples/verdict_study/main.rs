@@ -1,5 +1,5 @@
 //! Measures how often verdicts are wrong, and how soon they come. Prints the figures of
-//! `docs/verdicts.md` and `docs/planning.md`.
+//! `docs/studies.md`.
 //!
 //! ```text
 //! cargo run --release --features experiment,rayon --example verdict_study [-- PART...]
@@ -8,6 +8,7 @@
 //! The parts are named in `PARTS`. With none, it runs them all.
 
 mod banners;
+mod checkout;
 mod delays;
 mod lists;
 mod scenario;
@@ -16,14 +17,14 @@ mod worlds;
 
 use std::time::{Duration, Instant};
 
-use multiarm::experiment::{ArmReport, Plan};
+use multiarm::experiment::{ArmReport, Plan, Verdict};
 use multiarm::rand::{RngExt, SeedableRng};
 use multiarm::{Error, Generator};
 use rand_distr::StandardNormal;
 use rayon::prelude::*;
 use scenario::{ORDER_SPREAD, PERIOD, PERIODS_A_DAY, Run, Scenario, Sighting};
 
-const PARTS: [(&str, fn()); 18] = [
+const PARTS: [(&str, fn()); 20] = [
     ("low-2", || wrong_verdicts(worlds::equal_arms(0.02, 2), 200)),
     ("low-4", || wrong_verdicts(worlds::equal_arms(0.02, 4), 200)),
     ("high-2", || wrong_verdicts(worlds::equal_arms(0.5, 2), 200)),
@@ -40,6 +41,8 @@ const PARTS: [(&str, fn()); 18] = [
     ("bias", bias),
     ("delays", delays),
     ("banners", banners),
+    ("checkouts", checkouts),
+    ("harmless", harmless),
     ("plans", plans),
     ("planning-time", planning_time),
 ];
@@ -216,7 +219,7 @@ fn banners() {
         "The worst rate is off by",
     ]);
     for (name, world) in lists::banners() {
-        let runs = each_seed(4, |seed| world.run(seed));
+        let runs = each_seed(2, |seed| world.run(seed));
         println!(
             "| {name} | {:.1}% | {:.1}% | {:.1}% | {:.0}% |",
             100.0 * mean(&runs, |run| run.earned),
@@ -227,6 +230,61 @@ fn banners() {
                     .iter()
                     .map(|run| run.worst_rate_error)
                     .fold(0.0, f64::max),
+        );
+    }
+}
+
+fn checkouts() {
+    header(&[
+        "World",
+        "Stopped",
+        "Hours to the stop: median, most",
+        "Named first: 0, 1",
+        "Named at the end: 0, 1",
+    ]);
+    for (name, world) in lists::checkouts() {
+        let runs = each_seed(50, |seed| world.run(seed));
+        let stops = runs.iter().filter_map(|run| run.stopped);
+        let mut hours: Vec<_> = stops.map(|time| time.as_secs() / 3_600).collect();
+        hours.sort_unstable();
+        let hours = hours.last().map_or("-".into(), |most| {
+            format!("{}, {most}", hours[hours.len() / 2])
+        });
+        let first = |arm| {
+            share(&runs, |run| {
+                run.first.is_some_and(|(named, _)| named == arm)
+            })
+        };
+        let last = |arm: &str| {
+            share(
+                &runs,
+                |run| matches!(run.last_report.verdict(), Verdict::Winner(named) | Verdict::GoodEnough(named) if named == arm),
+            )
+        };
+        println!(
+            "| {name} | {} | {hours} | {}, {} | {}, {} |",
+            share(&runs, |run| run.stopped.is_some()),
+            first(0),
+            first(1),
+            last("0"),
+            last("1"),
+        );
+    }
+}
+
+fn harmless() {
+    header(&[
+        "World",
+        "An arm was stopped",
+        "A winner, with no arm stopped",
+    ]);
+    for (name, world) in lists::harmless_checkouts() {
+        let runs = each_seed(300, |seed| world.run(seed));
+        println!(
+            "| {name} | {} | {} |",
+            share(&runs, |run| run.stopped.is_some()),
+            share(&runs, |run| run.stopped.is_none()
+                && run.won.contains(&true)),
         );
     }
 }

@@ -2,15 +2,18 @@
 
 use std::time::Duration;
 
+use super::catalog::load;
 use super::definition::journal::Journal;
 use super::definition::records::{Definition, encode};
 use super::definition::settings::{
-    Explicit, MAX_ACTIVE_ARMS, MAX_ARMS, Settings, check_arms, check_name, quoted,
+    Explicit, Guardrail, MAX_ACTIVE_ARMS, MAX_ARMS, Settings, check_arms, check_guardrails,
+    check_name, quoted,
 };
 use super::definition::ticket::Secret;
 use super::handle::Experiment;
 use super::syncing::replica::Replica;
 use super::syncing::state::State;
+use crate::error::require_unit;
 use crate::store::Store;
 use crate::store::replica::system_random;
 use crate::{Error, Prior};
@@ -18,8 +21,9 @@ use crate::{Error, Prior};
 /// The settings of an [`Experiment`], from [`Experiment::builder`].
 ///
 /// All but [`seed`](Self::seed) and [`manual_sync`](Self::manual_sync) are stored when the
-/// experiment is created, and are then fixed. A replica that leaves one unset takes the stored
-/// value. Durations count in whole milliseconds, from one up to ten years.
+/// experiment is created, and all but [`exposure`](Self::exposure) are then fixed. A replica that
+/// leaves one unset takes the stored value.
+/// Durations count in whole milliseconds, from one up to ten years.
 #[derive(Debug, Clone)]
 #[must_use = "a builder does nothing until `open`"]
 pub struct ExperimentBuilder {
@@ -28,6 +32,8 @@ pub struct ExperimentBuilder {
     explicit: Explicit,
     pub(super) seed: Option<u64>,
     manual_sync: bool,
+    /// What a plan is to suppose of some guardrails: their names, and each arm's rate.
+    pub(super) guardrail_rates: Vec<(String, Vec<f64>)>,
 }
 
 impl Experiment {
@@ -44,11 +50,13 @@ impl Experiment {
             explicit: Explicit::default(),
             seed: None,
             manual_sync: false,
+            guardrail_rates: Vec::new(),
         }
     }
 
     /// Opens the experiment called `name` with the arms and settings that it has in `store`, as a
-    /// dashboard or a worker that only converts would. It waits for the store, and never creates.
+    /// worker that only converts would. It waits for the store, and never creates. It may write: to
+    /// only read, call [`report`](super::report).
     ///
     /// # Errors
     ///
@@ -67,9 +75,7 @@ impl Experiment {
     /// ```
     pub fn join(name: impl AsRef<str>, store: impl Store) -> Result<Self, Error> {
         let name = name.as_ref();
-        check_name(name)?;
-        let state = State::load(&store, name)?;
-        let state = state.map_err(|_| Error::UnknownExperiment { name: quoted(name) })?;
+        let state = load(&store, name)?;
         Self::start(
             Replica::new(name.to_owned(), Box::new(store), state, None),
             false,
@@ -86,7 +92,7 @@ impl ExperimentBuilder {
 
     /// How long after a view a conversion counts. The default is an hour; email needs days.
     ///
-    /// A view affects the weights and the verdict only once its window has passed.
+    /// A view affects the weights at once, and the verdict once its window has passed.
     pub fn window(mut self, window: Duration) -> Self {
         self.explicit.window = Some(window);
         self
@@ -138,7 +144,8 @@ impl ExperimentBuilder {
     }
 
     /// Optimises the value of each view, such as its revenue, in place of the conversion rate.
-    /// Conversions then go to [`convert_value`](Experiment::convert_value).
+    /// Conversions then go to [`add_value`](Experiment::add_value) or
+    /// [`convert_value`](Experiment::convert_value).
     ///
     /// `cap`, from 0.001 to [`MAX_VALUE`](super::MAX_VALUE), is the most that one view can count
     /// for in the weights and the verdict. The report shows the true sums too. A cap just above
@@ -149,9 +156,45 @@ impl ExperimentBuilder {
     }
 
     /// Measures lifts against this arm, and not against the leader. It must be one of the arms that
-    /// the experiment is created with.
+    /// the experiment is created with. Exposure, pausing and guardrails need a control.
     pub fn control(mut self, arm: impl AsRef<str>) -> Self {
         self.explicit.control = Some(arm.as_ref().to_owned());
+        self
+    }
+
+    /// The share of new visitors who take part at first, from 0 to 1. The others see the control, and
+    /// are not counted. The default is 1.
+    ///
+    /// Only [`set_exposure`](Experiment::set_exposure) changes it later, so a restart undoes nothing.
+    pub fn exposure(mut self, share: f64) -> Self {
+        self.explicit.exposure = Some(share);
+        self
+    }
+
+    /// Watches for a harm, such as a refund, that you [`record`](Experiment::record). An experiment
+    /// may have up to [`MAX_GUARDRAILS`](super::MAX_GUARDRAILS), and a name given twice takes its
+    /// last tolerance.
+    ///
+    /// `tolerance`, from 0 to 100, is how much more of the harm than the control an arm may have for
+    /// each view: 0.5 is 50% more. An arm that is shown to be past it is stopped, and a verdict names
+    /// only an arm that is shown to be within it.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use multiarm::experiment::{Experiment, MemoryStore};
+    /// let experiment = Experiment::builder("checkout", ["old", "new"])
+    ///     .control("old")
+    ///     .guardrail("refund", 0.5)
+    ///     .open(MemoryStore::new())?;
+    /// experiment.record(&experiment.assign().ticket(), "refund")?;
+    /// assert!(!experiment.report().arm("new").unwrap().stopped);
+    /// # Ok::<(), multiarm::Error>(())
+    /// ```
+    pub fn guardrail(mut self, name: impl AsRef<str>, tolerance: f64) -> Self {
+        let (name, guardrails) = (name.as_ref().to_owned(), &mut self.explicit.guardrails);
+        guardrails.retain(|earlier| earlier.name != name);
+        guardrails.push(Guardrail { name, tolerance });
         self
     }
 
@@ -180,12 +223,15 @@ impl ExperimentBuilder {
     /// - [`Error::OutOfRange`] for a setting or the length of a name.
     /// - [`Error::NoArms`], [`Error::DuplicateArm`] or [`Error::TooManyArms`] for the list of arms,
     ///   and [`Error::UnknownArm`] for a control that is not in it.
+    /// - [`Error::NoControl`] for a guardrail or an exposure without a control.
     /// - [`Error::SettingsDiffer`] for a setting that is not the stored one, or an arm that the
     ///   stored experiment has never had.
     /// - Any error of the [`Store`].
     pub fn open(self, store: impl Store) -> Result<Experiment, Error> {
         self.settings()?;
         let state = State::load(&store, &self.name)?.or_else(|now| {
+            // A definition that could not be read back is never stored.
+            self.journal()?;
             let definition = encode(&self.definition(now)?);
             State::create(&store, &self.name, system_random(), &definition)
         })?;
@@ -196,7 +242,7 @@ impl ExperimentBuilder {
 
     /// The journal of a new experiment at time 0, with no store.
     pub(super) fn journal(&self) -> Result<Journal, Error> {
-        self.definition(0).map(Journal::of)
+        self.definition(0).and_then(Journal::of)
     }
 
     /// Checks what can be checked without the store.
@@ -207,6 +253,8 @@ impl ExperimentBuilder {
             .control
             .as_deref()
             .map_or(Ok(()), check_name)?;
+        check_guardrails(&self.explicit.guardrails)?;
+        require_unit("exposure", self.explicit.exposure.unwrap_or(1.0))?;
         let (settings, _) = self.explicit.over(Settings::default());
         settings.check().map(|()| settings)
     }
@@ -226,6 +274,8 @@ impl ExperimentBuilder {
             settings,
             arms: self.arms.clone(),
             secret: Secret::random(),
+            guardrails: self.explicit.guardrails.clone(),
+            exposure: self.explicit.exposure.unwrap_or(1.0),
         })
     }
 
@@ -235,6 +285,21 @@ impl ExperimentBuilder {
         let given = self.explicit.control.as_ref();
         if given.is_some() && given != control {
             differences.push(format!("control is {control:?}, not {given:?}"));
+        }
+        if control.is_none() && self.explicit.exposure.is_some_and(|share| share < 1.0) {
+            return Err(Error::NoControl {
+                needed_for: "exposure",
+            });
+        }
+        for Guardrail { name, tolerance } in &self.explicit.guardrails {
+            match stored.guardrails.iter().find(|known| known.name == *name) {
+                None => differences.push(format!("it has no guardrail {name:?}")),
+                Some(known) if known.tolerance != *tolerance => differences.push(format!(
+                    "the tolerance on {name:?} is {:?}, not {tolerance:?}",
+                    known.tolerance
+                )),
+                Some(_) => {}
+            }
         }
         for arm in self.arms.iter().filter(|arm| stored.id(arm).is_err()) {
             differences.push(format!("it has no arm {arm:?}, which `add_arm` would add"));

@@ -1,6 +1,8 @@
-//! The experiments in a store: listing them, and deleting one.
+//! The experiments in a store: listing them, reading one, and deleting one.
 
-use super::definition::settings::check_name;
+use super::definition::settings::{check_name, quoted};
+use super::reporting::report::Report;
+use super::syncing::state::State;
 use crate::Error;
 use crate::store::Store;
 
@@ -19,7 +21,7 @@ use crate::store::Store;
 /// let store = MemoryStore::new();
 /// Experiment::builder("headline", ["a", "b"]).open(store.clone())?;
 /// for name in experiment::list(&store)? {
-///     println!("{name}\n{}", Experiment::join(&name, store.clone())?.report());
+///     println!("{name}\n{}", experiment::report(&store, &name)?);
 /// }
 /// # Ok::<(), multiarm::Error>(())
 /// ```
@@ -28,6 +30,34 @@ pub fn list(store: &(impl Store + ?Sized)) -> Result<Vec<String>, Error> {
     names.sort_unstable();
     names.dedup();
     Ok(names)
+}
+
+/// The report of the experiment called `name`. It waits for the store, and only reads it, so a
+/// read-only connection will do.
+///
+/// # Errors
+///
+/// [`Error::UnknownExperiment`] if there is none, and any error of the [`Store`].
+///
+/// # Examples
+///
+/// ```
+/// use multiarm::experiment::{self, Experiment, MemoryStore};
+///
+/// let store = MemoryStore::new();
+/// Experiment::builder("headline", ["a", "b"]).open(store.clone())?;
+/// assert_eq!(experiment::report(&store, "headline")?.arms().len(), 2);
+/// # Ok::<(), multiarm::Error>(())
+/// ```
+pub fn report(store: &(impl Store + ?Sized), name: impl AsRef<str>) -> Result<Report, Error> {
+    let state = load(store, name.as_ref())?;
+    Ok(Report::new(state.journal(), &state.results))
+}
+
+/// Reads an experiment that must exist.
+pub(super) fn load(store: &(impl Store + ?Sized), name: &str) -> Result<State, Error> {
+    check_name(name)?;
+    State::load(store, name)?.map_err(|_| Error::UnknownExperiment { name: quoted(name) })
 }
 
 /// Deletes an experiment from `store`, with its results and its users. It waits for the store. If

@@ -3,11 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::definition::records::ArmChange;
 use super::definition::ticket::Ticket;
 use super::reporting::history::{Slot, history};
 use super::reporting::report::Report;
 use super::serving::assignment::{Assignment, Conversion};
+use super::serving::request_path::Event;
 use super::syncing::contents::Contents;
 use super::syncing::replica::Replica;
 use crate::Error;
@@ -17,8 +17,8 @@ use crate::store::replica::{Background, Health, Syncing};
 /// One replica of an experiment that any number of threads and processes share through a store.
 ///
 /// Open it once at start-up, and after any fork. Clones are cheap, and are the same replica.
-/// `assign`, `visit`, `convert`, `convert_value`, `report` and `health` never wait for the store, so
-/// they are safe to call in async code. The other methods do wait.
+/// `assign`, `visit`, `preview`, `convert`, `convert_value`, `add_value`, `record`, `report` and
+/// `health` never wait for the store, so they are safe to call in async code. The others do wait.
 ///
 /// Unless it was built with [`manual_sync`](super::ExperimentBuilder::manual_sync), it syncs each
 /// second on threads that all experiments share, and dropping the last clone syncs once more.
@@ -44,7 +44,7 @@ use crate::store::replica::{Background, Health, Syncing};
 /// ```
 #[derive(Clone)]
 pub struct Experiment {
-    replica: Arc<Replica>,
+    pub(super) replica: Arc<Replica>,
     background: Option<Arc<Background>>,
 }
 
@@ -62,6 +62,7 @@ impl Experiment {
     /// Chooses an arm by the current weights, and counts a view of it.
     ///
     /// The view is a failure unless its ticket is [converted](Self::convert) within the window.
+    /// A visitor outside the [exposure](Self::set_exposure) gets the control, and is not counted.
     /// For people who may come back, use [`visit`](Self::visit).
     pub fn assign(&self) -> Assignment {
         self.replica.requests.assign()
@@ -90,8 +91,31 @@ impl Experiment {
         }
     }
 
+    /// Shows `arm` and counts nothing, for checking it. Set the ticket as a tester's cookie, and
+    /// [`visit`](Self::visit) and [`log_in`](Self::log_in) keep them on that arm, even if it is
+    /// stopped or the experiment is paused.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::UnknownArm`] or [`Error::RetiredArm`].
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use multiarm::experiment::{Experiment, MemoryStore};
+    /// # let experiment = Experiment::builder("headline", ["a", "b"]).open(MemoryStore::new())?;
+    /// let cookie = experiment.preview("b")?.ticket().to_string();
+    /// let shown = experiment.visit(Some(&cookie));
+    /// assert_eq!((shown.arm(), shown.is_counted()), ("b", false));
+    /// # Ok::<(), multiarm::Error>(())
+    /// ```
+    pub fn preview(&self, arm: impl AsRef<str>) -> Result<Assignment, Error> {
+        self.replica.requests.routing.load().preview(arm.as_ref())
+    }
+
     /// Gives the user with this `id` one arm, one ticket and one view, on any device and replica,
-    /// even if two ask at once. If their arm has been retired, they get a new view.
+    /// even if two ask at once. If their arm has been retired, they get a new view. If people are
+    /// shown an arm before they log in, use [`log_in`](Self::log_in).
     ///
     /// **It waits for one round trip to the store**, so call it from async code as you would any
     /// blocking call. To save the trip, keep the ticket in the session and [`visit`](Self::visit).
@@ -117,11 +141,44 @@ impl Experiment {
     /// # Ok::<(), multiarm::Error>(())
     /// ```
     pub fn visit_user(&self, id: impl AsRef<str>) -> Result<Assignment, Error> {
-        self.replica.visit_user(id.as_ref())
+        self.log_in(id, None)
     }
 
-    /// The ticket that [`visit_user`](Self::visit_user) gave this user, if it has counted them. It
-    /// counts no view, and waits for one round trip to the store.
+    /// As [`visit_user`](Self::visit_user), for a visitor who may already hold a `ticket`. A new user
+    /// keeps the ticket's view, and a known user keeps their own. Give them the ticket of the result.
+    ///
+    /// If two devices log in at once, both get the view of the one that reached the store first.
+    ///
+    /// # Errors
+    ///
+    /// As for `visit_user`. Text that is no valid ticket is no error, as in [`visit`](Self::visit).
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use multiarm::experiment::{Experiment, MemoryStore};
+    /// # let experiment = Experiment::builder("headline", ["a", "b"]).open(MemoryStore::new())?;
+    /// let ticket = experiment.visit(None).ticket();
+    /// assert_eq!(experiment.log_in("u42", Some(&ticket.to_string()))?.ticket(), ticket);
+    /// assert_eq!(experiment.ticket_of("u42")?, Some(ticket));
+    /// # Ok::<(), multiarm::Error>(())
+    /// ```
+    pub fn log_in(&self, id: impl AsRef<str>, ticket: Option<&str>) -> Result<Assignment, Error> {
+        self.replica.log_in(id.as_ref(), ticket)
+    }
+
+    /// Removes all that links this user's id to a view, if there is any. The view stays in the
+    /// counts, and the user is new if they come again. It waits for one round trip to the store.
+    ///
+    /// # Errors
+    ///
+    /// As for [`visit_user`](Self::visit_user).
+    pub fn forget_user(&self, id: impl AsRef<str>) -> Result<(), Error> {
+        self.replica.forget_user(id.as_ref())
+    }
+
+    /// The ticket that this user was given, if they have one. It counts no view, and waits for one
+    /// round trip to the store.
     ///
     /// # Errors
     ///
@@ -143,15 +200,15 @@ impl Experiment {
     /// - [`Error::Deleted`], [`Error::Forked`], [`Error::StoreFormat`] or [`Error::SettingsDiffer`]
     ///   if this replica can store nothing any more. An outage is no error here.
     pub fn convert(&self, ticket: &Ticket) -> Result<Conversion, Error> {
-        self.replica.requests.convert(ticket, None)
+        self.replica.requests.record(ticket, Event::Conversion)
     }
 
     /// Says that the view of `ticket` has earned `total` so far, in an experiment with
     /// [`values`](super::ExperimentBuilder::values).
     ///
     /// The view counts once, for the largest total sent within the window, to whichever replicas
-    /// and in whatever order. So after a second order, send the sum of both. Totals are rounded to
-    /// a millionth, and then summed exactly.
+    /// and in whatever order. A total of 0 is no conversion. For separate orders and for refunds,
+    /// use [`add_value`](Self::add_value). Totals are rounded to a millionth, and then summed exactly.
     ///
     /// # Errors
     ///
@@ -172,7 +229,61 @@ impl Experiment {
     /// # Ok::<(), multiarm::Error>(())
     /// ```
     pub fn convert_value(&self, ticket: &Ticket, total: f64) -> Result<Conversion, Error> {
-        self.replica.requests.convert(ticket, Some(total))
+        self.replica.requests.record(ticket, Event::Total(total))
+    }
+
+    /// Adds an order to the view of `ticket`, or a refund if `amount` is negative, in an experiment
+    /// with [`values`](super::ExperimentBuilder::values).
+    ///
+    /// Each `id` counts once for the view, in any order and on any replica; if it is sent with
+    /// different amounts, the largest counts. The view counts for the sum, held between 0 and the
+    /// cap. Amounts are rounded to a millionth, and then summed exactly.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfRange`] if `amount` is beyond ±[`MAX_VALUE`](super::MAX_VALUE), or `id` is empty
+    /// or longer than [`MAX_USER_BYTES`](super::MAX_USER_BYTES). Otherwise as for
+    /// [`convert_value`](Self::convert_value).
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use multiarm::experiment::{Experiment, MemoryStore};
+    /// # let builder = Experiment::builder("price", ["low"]).values(500.0);
+    /// # let experiment = builder.open(MemoryStore::new())?;
+    /// let ticket = experiment.assign().ticket();
+    /// experiment.add_value(&ticket, "order 17", 59.90)?;
+    /// experiment.add_value(&ticket, "refund 17", -9.90)?;
+    /// experiment.add_value(&ticket, "order 17", 59.90)?;
+    /// experiment.sync()?;
+    /// assert_eq!(experiment.report().arms()[0].value, 50.0);
+    /// # Ok::<(), multiarm::Error>(())
+    /// ```
+    pub fn add_value(
+        &self,
+        ticket: &Ticket,
+        id: impl AsRef<str>,
+        amount: f64,
+    ) -> Result<Conversion, Error> {
+        self.replica
+            .requests
+            .record(ticket, Event::Amount(id.as_ref(), amount))
+    }
+
+    /// Says that the view of `ticket` had the harm that a
+    /// [`guardrail`](super::ExperimentBuilder::guardrail) watches for. It counts once for each view.
+    ///
+    /// It counts until a day after the window. After that the result is [`Conversion::Late`], and the
+    /// event is [overdue](super::GuardrailReport::overdue).
+    ///
+    /// # Errors
+    ///
+    /// [`Error::UnknownGuardrail`], and otherwise as for [`convert`](Self::convert), except that the
+    /// experiment may have values.
+    pub fn record(&self, ticket: &Ticket, guardrail: impl AsRef<str>) -> Result<Conversion, Error> {
+        self.replica
+            .requests
+            .record(ticket, Event::Guardrail(guardrail.as_ref()))
     }
 
     /// Stores this replica's events, then takes in the other replicas' and the current weights.
@@ -208,58 +319,6 @@ impl Experiment {
         self.replica.tell_caller()
     }
 
-    /// Adds an arm, with an even share of the traffic at first. Other replicas start to show it
-    /// at their next sync, so they must be able to.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::DuplicateArm`] or [`Error::RetiredArm`] if the experiment has ever had the name,
-    /// [`Error::OutOfRange`] or [`Error::TooManyArms`] past the limits, [`Error::Finished`], and
-    /// any error of the store. If the store's reply was lost, the arm may have been added.
-    pub fn add_arm(&self, name: impl AsRef<str>) -> Result<(), Error> {
-        self.replica
-            .change_arms(|_| Some(ArmChange::Add(name.as_ref().to_owned())))
-    }
-
-    /// Stops showing an arm, for good. It keeps its results, and its tickets still convert.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::UnknownArm`], [`Error::RetiredArm`], [`Error::LastArm`] or [`Error::Finished`], and
-    /// any error of the store. If the store's reply was lost, the arm may have been retired.
-    pub fn retire_arm(&self, name: impl AsRef<str>) -> Result<(), Error> {
-        self.replica
-            .change_arms(|_| Some(ArmChange::Retire(name.as_ref().to_owned())))
-    }
-
-    /// Ends the experiment, for good. Everyone is shown `arm`, by other replicas from their next
-    /// sync, and no more views are counted. Conversions of earlier views still count, and the
-    /// report and the verdict stay. Finishing again with the same arm does nothing.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::UnknownArm`] or [`Error::RetiredArm`], [`Error::Finished`] if it was finished with
-    /// another arm, and any error of the store. It is safe to repeat.
-    ///
-    /// # Examples
-    ///
-    /// ```
-    /// # use multiarm::experiment::{Experiment, MemoryStore};
-    /// # let experiment = Experiment::builder("headline", ["a", "b"]).open(MemoryStore::new())?;
-    /// experiment.finish("b")?;
-    /// assert_eq!(experiment.assign().arm(), "b");
-    /// # Ok::<(), multiarm::Error>(())
-    /// ```
-    pub fn finish(&self, arm: impl AsRef<str>) -> Result<(), Error> {
-        let arm = arm.as_ref();
-        self.replica.change_arms(|state| {
-            let journal = state.journal();
-            let is_done =
-                (journal.finished).is_some_and(|end| journal.id(arm) == Ok(end.arm.into()));
-            (!is_done).then(|| ArmChange::Finish(arm.to_owned(), state.results.conclusion(journal)))
-        })
-    }
-
     /// The results of all replicas and the verdict, as of the last sync. Look as often as you like.
     pub fn report(&self) -> Report {
         let state = lock(&self.replica.state);
@@ -269,22 +328,12 @@ impl Experiment {
     /// Each arm's counts and weights in each slot of time that has views, oldest first.
     ///
     /// A replica holds only the slots that can still change, which are those of the last day and
-    /// window. For an older experiment this waits for the store, and costs by its age. If the store
-    /// fails, the result is only those recent slots, and the failure goes to the log and to
-    /// [`health`](Self::health); [`try_history`](Self::try_history) returns it instead.
-    pub fn history(&self) -> Vec<Slot> {
-        self.try_history().unwrap_or_else(|error| {
-            self.replica.note_partial_history(error);
-            slots(&lock(&self.replica.state).contents)
-        })
-    }
-
-    /// The whole [`history`](Self::history), or an error.
+    /// window. For an older experiment this waits for the store, and costs by its age.
     ///
     /// # Errors
     ///
     /// Any error of the store.
-    pub fn try_history(&self) -> Result<Vec<Slot>, Error> {
+    pub fn history(&self) -> Result<Vec<Slot>, Error> {
         self.replica.requests.standing.check_process()?;
         let state = lock(&self.replica.state);
         if state.results.settled() == 0 {

@@ -46,17 +46,18 @@
 
 // One folder a job. Each imports only from those above it.
 //
-//   definition   settings, the calendar, the journal of arms and periods, and tickets
+//   definition   settings, the calendar, the journal of arms, periods and status, and tickets
 //   statistics   from counts to weights and evidence
 //   serving      the request path
 //   syncing      the replica: batches, reads, checkpoints, and recovery
 //   reporting    the report, the verdict and the history
 //   planning     how long a verdict will take, by simulation
 //
-// `handle`, `builder` and `catalog` are the public calls on top of them.
+// `handle`, `control`, `builder` and `catalog` are the public calls on top of them.
 
 mod builder;
 mod catalog;
+mod control;
 mod definition;
 mod handle;
 mod planning;
@@ -66,16 +67,17 @@ mod statistics;
 mod syncing;
 
 pub use self::builder::ExperimentBuilder;
-pub use self::catalog::{delete, list};
+pub use self::catalog::{delete, list, report};
 pub use self::definition::settings::{
-    MAX_ACTIVE_ARMS, MAX_ARMS, MAX_NAME_BYTES, MAX_USER_BYTES, MAX_VALUE,
+    MAX_ACTIVE_ARMS, MAX_ARMS, MAX_GUARDRAILS, MAX_NAME_BYTES, MAX_USER_BYTES, MAX_VALUE,
 };
 pub use self::definition::ticket::Ticket;
 pub use self::handle::Experiment;
 pub use self::planning::Plan;
+pub use self::reporting::arm::{ArmReport, GuardrailReport};
 pub use self::reporting::history::{Slot, SlotPart};
 pub use self::reporting::lift::{Lead, Lift};
-pub use self::reporting::report::{ArmReport, Report};
+pub use self::reporting::report::Report;
 pub use self::reporting::span::Span;
 pub use self::reporting::verdict::{Verdict, Waiting};
 pub use self::serving::assignment::{Assignment, Conversion};

@@ -43,7 +43,7 @@ fn an_old_experiment_opens_in_one_small_read_and_has_all_its_history() {
     assert!(link.items_read.load(SeqCst) < 50);
 
     assert_eq!(opened.report(), running.report());
-    let history = opened.history();
+    let history = opened.history().unwrap();
     assert_eq!(history.len(), 3_000);
     assert!(
         history
@@ -52,10 +52,7 @@ fn an_old_experiment_opens_in_one_small_read_and_has_all_its_history() {
     );
 
     link.down.store(true, SeqCst);
-    assert!(matches!(opened.try_history(), Err(Error::Store { .. })));
-    let recent = opened.history();
-    assert!(recent.len() > 144 && history.ends_with(&recent));
-    assert!(opened.health().error.is_some());
+    assert!(matches!(opened.history(), Err(Error::Store { .. })));
 }
 
 #[test]

@@ -36,7 +36,7 @@ fn counting_goes_on_after_a_clock_that_was_fast_for_days() {
         let fresh = world.open(&["a", "b"]);
         assert_eq!(totals(&fresh).0, 1_000 * (3 + hours + 60));
         assert_eq!(fresh.report().verdict(), Verdict::Winner("a".into()));
-        let history = fresh.try_history().unwrap();
+        let history = fresh.history().unwrap();
         assert!(
             history.last().unwrap().end <= world.now(),
             "dates are by the right clock"
@@ -142,7 +142,7 @@ fn a_clock_that_is_slow_for_a_time_loses_no_click_and_shifts_no_date() {
             let mut experiment = open().unwrap();
             let tickets = [(); 100].map(|()| experiment.assign().ticket());
             world.run(&experiment, HOUR);
-            let history = experiment.history();
+            let history = experiment.history().unwrap();
 
             world.set_back(error);
             experiment.sync().unwrap();
@@ -159,7 +159,7 @@ fn a_clock_that_is_slow_for_a_time_loses_no_click_and_shifts_no_date() {
             }
             replica.sync().unwrap();
             assert_eq!(totals(&replica), (100, 100, 0));
-            assert_eq!(replica.history()[0].end, history[0].end);
+            assert_eq!(replica.history().unwrap()[0].end, history[0].end);
         }
     }
 }

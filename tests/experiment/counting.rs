@@ -207,7 +207,7 @@ fn history_has_each_slot_that_had_views() {
     traffic(&experiment, 20, &[("b", 0.1)]);
     experiment.sync().unwrap();
 
-    let history = experiment.history();
+    let history = experiment.history().unwrap();
     let counts: Vec<_> = history
         .iter()
         .map(|slot| (&slot.views[..], &slot.conversions[..]))

@@ -2,6 +2,7 @@
 
 use multiarm::experiment::{Experiment, Ticket, Verdict, Waiting};
 
+use crate::checkout::Checkout;
 use crate::support::*;
 
 /// Makes `views` views. Of each arm's hundred, so many convert now, and so many more are returned.
@@ -191,4 +192,52 @@ fn a_total_that_rises_after_the_window_counts_as_late() {
         25.0 * repeat_buyers.len() as f64
     );
     assert_eq!(report.waiting_for(), Some(&longer_window()));
+}
+
+#[test]
+fn overdue_conversions_are_shown_and_withdraw_only_a_verdict_that_they_go_against() {
+    for (later, stands) in [((2, 5), false), ((2, 2), true), ((5, 2), true)] {
+        let world = World::new();
+        let experiment = world.open(&["a", "b"]);
+        let tickets = traffic_with_late(&experiment, 20_000, [(2, later.0), (1, later.1)]);
+        world.settle(&experiment);
+        experiment.finish("a").unwrap();
+        world.run(&experiment, 14 * DAY);
+        let before = totals(&experiment);
+        convert_all(&experiment, &tickets);
+        assert_eq!(totals(&experiment), before);
+
+        // They outlast the cells that brought them.
+        for wait in [HOUR, 3 * DAY] {
+            world.run(&experiment, wait);
+            for report in [experiment.report(), world.open(&["a"]).report()] {
+                let overdue: u64 = report.arms().iter().map(|arm| arm.overdue).sum();
+                assert_eq!(overdue, tickets.len() as u64);
+                assert_eq!(report.verdict() == Verdict::Winner("a".into()), stands);
+                assert_eq!(report.waiting_for(), (!stands).then(longer_window).as_ref());
+                assert!(report.to_string().contains("not checked for repeats"));
+            }
+        }
+    }
+}
+
+#[test]
+fn the_first_days_speak_for_overdue_conversions_still_to_come() {
+    let world = Checkout {
+        buy_later: vec![0.02, 0.05],
+        views_an_hour: 400,
+        days: 15,
+        period: HOUR,
+        ..Checkout::new(&[0.02, 0.01], &[0.0; 2])
+    };
+    for seed in 0..5 {
+        let run = world.run(seed).unwrap();
+        assert!(run.won[0]);
+        let waiting = run.last_report.waiting_for();
+        assert!(
+            matches!(waiting, Some(Waiting::LongerWindow { .. })),
+            "{}",
+            run.last_report
+        );
+    }
 }

@@ -1,16 +1,23 @@
 //! `Experiment` through its public API, on `MemoryStore` and a clock that the tests move.
 
 mod aging;
+mod amounts;
 mod arms;
 #[path = "../../examples/verdict_study/banners.rs"]
 mod banners;
+#[path = "../../examples/verdict_study/checkout.rs"]
+mod checkout;
 mod clocks;
+mod control;
 mod counting;
 #[path = "../../examples/verdict_study/delays.rs"]
 mod delays;
+mod exclusions;
 mod finishing;
+mod guardrails;
 mod learning;
 mod left_out;
+mod logins;
 mod opening;
 mod plans;
 mod reports;

@@ -131,12 +131,12 @@ fn newer_and_truncated_records_are_refused() {
     open_records(&sound).unwrap();
     for place in 0..sound.len() {
         let mut records = sound.clone();
-        records[place].0[0] = 3;
+        records[place].0[0] = 4;
         assert!(
             open_records(&records)
                 .unwrap_err()
                 .to_string()
-                .contains("format 3")
+                .contains("format 4")
         );
         for length in 0..sound[place].0.len() {
             records[place] = Record(sound[place].0[..length].to_vec());

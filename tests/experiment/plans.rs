@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use multiarm::Error;
-use multiarm::experiment::Experiment;
+use multiarm::experiment::{Experiment, ExperimentBuilder};
 
 use crate::scenario::{Drift, PERIOD, PERIODS_A_DAY, Scenario};
 use crate::support::DAY;
@@ -112,4 +112,28 @@ fn bad_input_is_named() {
             "{cause}: {result:?}"
         );
     }
+}
+
+#[test]
+fn a_plan_allows_for_guardrails_and_exposure() {
+    let plain = Experiment::builder("test", ["old", "new"]).control("old");
+    let plan = |builder: ExperimentBuilder| builder.plan(&[0.03, 0.045], 48_000).unwrap();
+    let guarded = || plain.clone().guardrail("refund", 0.5);
+    let with_rates = |rates: [f64; 2]| plan(guarded().guardrail_rates("refund", &rates));
+
+    let (quick, rare) = (plan(plain.clone()), with_rates([0.000_5; 2]));
+    assert!(quick.median < 2 * DAY && rare.median > 10 * DAY, "{rare}");
+    assert!(rare.stop_chance <= 0.05);
+    let harmful = with_rates([0.001_5, 0.01]);
+    assert!(
+        harmful.stop_chance == 1.0 && harmful.percentile_80 < DAY,
+        "{harmful}"
+    );
+    assert!(plan(guarded()).to_string().ends_with("`guardrail_rates`."));
+    assert!(plan(plain.clone().exposure(0.01)).median > 10 * DAY);
+
+    let typo = guarded()
+        .guardrail_rates("typo", &[0.1; 2])
+        .plan(&[0.1; 2], 100);
+    assert!(matches!(typo, Err(Error::UnknownGuardrail { .. })));
 }

@@ -199,7 +199,7 @@ fn the_history_is_enough_to_redo_a_lift() {
         traffic(&experiment, 300, &CLEAR_WINNER);
         world.settle(&experiment);
     }
-    let (history, mut sums) = (experiment.history(), [0.0; 2]);
+    let (history, mut sums) = (experiment.history().unwrap(), [0.0; 2]);
     for slot in &history {
         assert!((slot.weights.iter().sum::<f64>() - 1.0).abs() < 1e-9);
         for parts in slot.parts.chunk_by(|a, b| a.period == b.period) {
@@ -245,7 +245,7 @@ fn the_table_for_values_has_true_revenue_and_the_part_above_the_cap() {
     assert_eq!(
         experiment.report().to_string(),
         "arm  views  conversions  late     value  above cap  per view   share     lift\n\
-         a        3            3     0  1,270.49     250.50    340.00  100.0%  control\n\
+         a        3            2     0  1,270.49     250.50    340.00  100.0%  control\n\
          no verdict yet: waiting for a second active arm"
     );
 }
@@ -255,11 +255,15 @@ fn the_table_for_values_has_true_revenue_and_the_part_above_the_cap() {
 fn a_report_serializes() {
     let report = serde_json::to_value(World::new().open(&["a"]).report()).unwrap();
     let arm = serde_json::json!({
-        "name": "a", "retired": false, "views": 0, "conversions": 0, "late": 0,
+        "name": "a", "retired": false, "stopped": false,
+        "overdue": 0, "overdue_value": 0.0, "guardrails": [],
+        "views": 0, "conversions": 0, "late": 0,
         "value": 0.0, "above_cap": 0.0, "late_value": 0.0, "share": 1.0, "rate": null, "lift": null,
     });
     let expected = serde_json::json!({
         "arms": [arm], "leader": null, "control": null, "finished": null,
+        "paused": false, "exposure": 1.0, "excluded": [],
+
         "verdict": "Continue", "waiting": "SecondArm", "lead": null, "span": null,
         "alpha": 0.05, "margin": 0.05, "window": { "secs": 600, "nanos": 0 }, "cap": null,
     });

@@ -199,3 +199,16 @@ impl Store for Link {
         self.call(true, |store| store.apply(name, cursor, batch))
     }
 }
+
+/// As [`builder`], for the arms "old", which is the control, and "new".
+pub fn controlled() -> ExperimentBuilder {
+    builder(&["old", "new"]).control("old")
+}
+
+/// Checks that `count` of `trials` is within four standard errors of `chance`.
+#[track_caller]
+pub fn assert_near(count: usize, trials: usize, chance: f64) {
+    let error = (trials as f64 * chance * (1.0 - chance)).sqrt();
+    let excess = count as f64 - trials as f64 * chance;
+    assert!(excess.abs() <= 4.0 * error, "{count} of {trials}");
+}

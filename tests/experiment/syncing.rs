@@ -234,5 +234,5 @@ fn a_sync_reads_only_what_changed() {
         assert!(link.items_read.load(SeqCst) <= 5, "{period}");
     }
     assert_eq!(world.open(&["a"]).report(), experiment.report());
-    assert_eq!(experiment.try_history().unwrap().len(), 6_000);
+    assert_eq!(experiment.history().unwrap().len(), 6_000);
 }

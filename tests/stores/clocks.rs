@@ -99,7 +99,7 @@ fn counting_and_learning_go_on_after_a_fast_clock(backend: &Backend) {
     let fresh = open(store);
     assert_eq!((totals(&fresh).0, experiment.health().error), (6_000, None));
     assert_eq!(fresh.report().verdict(), Verdict::Winner("b".into()));
-    let history = fresh.try_history().unwrap();
+    let history = fresh.history().unwrap();
     assert_eq!(
         history.iter().flat_map(|slot| &slot.views).sum::<u64>(),
         6_000

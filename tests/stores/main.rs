@@ -2,6 +2,7 @@
 
 mod clocks;
 mod conformance;
+mod features;
 #[cfg(all(unix, any(feature = "sqlite", feature = "redis")))]
 mod fleet;
 #[cfg(all(unix, any(feature = "sqlite", feature = "redis")))]

@@ -4,8 +4,11 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) const HOUR: u64 = 3_600_000;
+pub(crate) const DAY: u64 = 24 * HOUR;
+
 /// How long after the window a replica may still deliver its events.
-pub(crate) const MAX_LAG: u64 = 24 * 3_600 * 1_000;
+pub(crate) const MAX_LAG: u64 = DAY;
 
 /// How long after the window a slot waits for the replicas' regular syncs, at most.
 const GRACE: u64 = 5_000;
@@ -23,7 +26,7 @@ pub(crate) struct Calendar {
 
 impl Calendar {
     /// The stretch of `length` that holds `time`.
-    fn stretch(&self, time: u64, length: u64) -> Range<u64> {
+    pub fn stretch(&self, time: u64, length: u64) -> Range<u64> {
         let start = self.origin + time.saturating_sub(self.origin) / length * length;
         start..start + length
     }
@@ -57,7 +60,7 @@ impl Calendar {
         self.cycle(closed).map_or(closed, |cycle| cycle.start)
     }
 
-    /// When a verdict can first rest on an arm that was added at `added`.
+    /// When the first whole cycle from `added` on, or else the slot of that time, is closed.
     pub fn first_judged(&self, added: u64) -> u64 {
         let end = match self.cycle(added) {
             Some(cycle) if added <= cycle.start => cycle.end,

@@ -1,23 +1,25 @@
-//! An experiment's arms and periods, as its records tell them.
+//! An experiment's arms, periods and status, as its records tell them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use super::calendar::Calendar;
-use super::records::{ArmChange, ClockStep, Conclusion, Definition, PeriodRecord, damaged};
+use super::records::{Change, ClockStep, Conclusion, Definition, PeriodRecord, damaged};
 use super::settings::{
-    MAX_ACTIVE_ARMS, MAX_ARMS, MIN_EXPLORE, Settings, check_arms, check_count, check_name, quoted,
+    Guardrail, MAX_ACTIVE_ARMS, MIN_EXPLORE, Settings, check_arms, check_guardrails, quoted,
 };
 use super::ticket::{Secret, View};
 use crate::Error;
-use crate::store::{Cell, Record};
+use crate::error::require_unit;
+use crate::store::Record;
 
 /// No weight is below this; the factor of 2/3 leaves room for rounding.
 pub(crate) const MIN_WEIGHT: f64 = MIN_EXPLORE / MAX_ACTIVE_ARMS as f64 * 2.0 / 3.0;
 
 /// A stored time beyond this, some 9,000 years after 1970, is damage. Sums of times then fit.
-const MAX_TIME: u64 = 1 << 48;
+pub(super) const MAX_TIME: u64 = 1 << 48;
 
 /// An arm's id is its place in [`Journal::arms`].
 #[derive(Debug, Serialize, Deserialize)]
@@ -25,6 +27,27 @@ pub(crate) struct Arm {
     pub name: String,
     pub added: u64,
     pub retired: Option<u64>,
+    pub stopped: Option<Stop>,
+}
+
+impl Arm {
+    pub(super) fn new(name: String, added: u64) -> Self {
+        Self {
+            name,
+            added,
+            retired: None,
+            stopped: None,
+        }
+    }
+}
+
+/// When and why a guardrail stopped an arm.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Stop {
+    pub time: u64,
+    pub guardrail: u8,
+    /// How many times had been excluded by then.
+    pub exclusions: usize,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -42,6 +65,18 @@ pub(crate) struct Finished {
     pub time: u64,
     pub arm: u16,
     pub conclusion: Option<Conclusion>,
+    /// How many times had been excluded by then.
+    pub exclusions: usize,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum Status {
+    Running,
+    /// Everyone sees the control, and no view is counted.
+    Paused {
+        since: u64,
+    },
+    Finished(Finished),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -52,7 +87,15 @@ pub(crate) struct Journal {
     /// How many arms the experiment was created with.
     pub initial_arms: usize,
     pub arms: Vec<Arm>,
-    pub finished: Option<Finished>,
+    pub guardrails: Vec<Guardrail>,
+    pub status: Status,
+    /// The share of new visitors who take part, and when it was set.
+    pub exposure: f64,
+    pub exposure_set: u64,
+    /// The pauses that have ended.
+    pub pauses: Vec<Range<u64>>,
+    /// The excluded times, as dates.
+    pub exclusions: Vec<Range<u64>>,
     /// The recent periods, by number. Older ones are in the store alone.
     periods: BTreeMap<u32, Period>,
     /// Each time at which the store's clock was found to have gone back, and by how much.
@@ -69,18 +112,15 @@ impl Journal {
         if definition.created > MAX_TIME || control >= definition.arms.len() {
             return Err(damaged("its time or its control arm is out of range"));
         }
-        Ok(Self::of(definition))
+        Self::of(definition).map_err(damaged)
     }
 
-    /// From a definition that has been checked.
-    pub fn of(definition: Definition) -> Self {
+    /// From a definition whose settings and arms have been checked.
+    pub fn of(definition: Definition) -> Result<Self, Error> {
+        check_guardrails(&definition.guardrails)?;
         let (created, settings) = (definition.created, definition.settings);
         let count = definition.arms.len();
-        let arm = |name| Arm {
-            name,
-            added: created,
-            retired: None,
-        };
+        let arm = |name| Arm::new(name, created);
         let first = Period {
             start: created,
             weights: (0..count as u16)
@@ -88,21 +128,29 @@ impl Journal {
                 .collect(),
             floors: even_floors(&settings, count),
         };
-        Self {
+        let journal = Self {
             settings,
             calendar: settings.calendar(created),
             secret: definition.secret,
             initial_arms: count,
             arms: definition.arms.into_iter().map(arm).collect(),
-            finished: None,
+            guardrails: definition.guardrails,
+            status: Status::Running,
+            exposure: require_unit("exposure", definition.exposure)?,
+            exposure_set: 0,
+            pauses: Vec::new(),
+            exclusions: Vec::new(),
             periods: [(0, first)].into(),
             clock_steps: Vec::new(),
+        };
+        match (journal.control_needed_for(), settings.control) {
+            (Some(needed_for), None) => Err(Error::NoControl { needed_for }),
+            _ => Ok(journal),
         }
     }
 
     /// Takes in the next record. One that is refused changes nothing.
-    pub fn push(&mut self, record: &Record) -> Result<(), Error> {
-        let record = PeriodRecord::decode(record)?;
+    pub fn push(&mut self, record: PeriodRecord) -> Result<(), Error> {
         let (start, weights) = (record.start, record.weights);
         let active = self.active_after(&record.change).map_err(damaged)?;
         let floors = (record.floors).unwrap_or_else(|| even_floors(&self.settings, active.len()));
@@ -119,52 +167,59 @@ impl Journal {
         {
             return Err(damaged("its time is out of range"));
         }
-        match record.change {
-            ArmChange::None => {}
-            ArmChange::Add(name) => self.arms.push(Arm {
-                name,
-                added: start,
-                retired: None,
-            }),
-            ArmChange::Retire(name) => {
-                let id = self.id(&name)?;
-                self.arms[id].retired = Some(start);
-            }
-            ArmChange::Finish(name, conclusion) => {
-                if let Some(Conclusion::Winner(arm) | Conclusion::GoodEnough(arm)) = conclusion
-                    && !active.contains(&arm)
-                {
-                    return Err(damaged("its verdict names no active arm"));
-                }
-                self.finished = Some(Finished {
-                    time: start,
-                    arm: self.id(&name)? as u16,
-                    conclusion,
-                });
-            }
-        }
+        self.make(record.change, start)?;
         match record.clock_step {
             ClockStep::None => {}
             ClockStep::Back(step) => self.clock_steps.push((start, step)),
             ClockStep::Undone => drop(self.clock_steps.pop()),
         }
-        self.start_period(start, active, weights, floors);
-        Ok(())
-    }
-
-    /// Starts a period of the same arms with no record, for a simulation.
-    pub fn push_period(&mut self, start: u64, weights: Vec<f64>, floors: Vec<f64>) {
-        self.start_period(start, self.active(), weights, floors);
-    }
-
-    fn start_period(&mut self, start: u64, arms: Vec<u16>, weights: Vec<f64>, floors: Vec<f64>) {
-        let weights = arms.into_iter().zip(weights).collect();
         let period = Period {
             start,
-            weights,
+            weights: active.into_iter().zip(weights).collect(),
             floors,
         };
         self.periods.insert(self.current_number() + 1, period);
+        Ok(())
+    }
+
+    /// Whether `record` changes which slots count, so that their statistics must be worked out again.
+    pub fn is_revised_by(&self, record: &PeriodRecord) -> bool {
+        let moves_dates = record.clock_step != ClockStep::None && !self.exclusions.is_empty();
+        moves_dates || matches!(record.change, Change::Exclude(_))
+    }
+
+    pub fn finished(&self) -> Option<&Finished> {
+        match &self.status {
+            Status::Finished(finished) => Some(finished),
+            _ => None,
+        }
+    }
+
+    /// The verdict that the experiment was finished with, unless a time has been excluded since.
+    pub fn kept_conclusion(&self) -> Option<Conclusion> {
+        let finished = self.finished()?;
+        (finished.conclusion).filter(|_| finished.exclusions == self.exclusions.len())
+    }
+
+    /// The one arm that is shown, unless the experiment is running.
+    pub fn arm_for_everyone(&self) -> Option<u16> {
+        match self.status {
+            Status::Running => None,
+            Status::Paused { .. } => self.settings.control,
+            Status::Finished(finished) => Some(finished.arm),
+        }
+    }
+
+    pub fn guardrail_places(&self) -> Range<u8> {
+        0..self.guardrails.len() as u8
+    }
+
+    /// The arms that are stopped and not retired, by id.
+    pub fn stopped(&self) -> impl Iterator<Item = (u16, Stop)> {
+        let unretired = (0..)
+            .zip(&self.arms)
+            .filter(|(_, arm)| arm.retired.is_none());
+        unretired.filter_map(|(id, arm)| Some((id, arm.stopped?)))
     }
 
     pub fn current(&self) -> &Period {
@@ -207,7 +262,7 @@ impl Journal {
     /// When the experiment was created or finished, or its arms changed, whichever was last.
     pub fn last_change(&self) -> u64 {
         let arms = self.arms.iter().map(|arm| arm.retired.unwrap_or(arm.added));
-        arms.fold(self.finished.map_or(0, |end| end.time), u64::max)
+        arms.fold(self.finished().map_or(0, |end| end.time), u64::max)
     }
 
     /// How far the experiment's time is ahead of the store's clock.
@@ -235,14 +290,9 @@ impl Journal {
         self.clock_steps.iter().rev().fold(time, corrected)
     }
 
+    /// The ids of the arms that are neither retired nor stopped, in order.
     pub fn active(&self) -> Vec<u16> {
         self.current().weights.iter().map(|&(id, _)| id).collect()
-    }
-
-    /// Where the cell's arm is among its period's, if there is such a period and it has the arm.
-    pub fn place(&self, cell: Cell) -> Option<usize> {
-        let weights = &self.period(cell.period)?.weights;
-        weights.iter().position(|&(arm, _)| arm == cell.arm)
     }
 
     /// Whether `view` can have been made in the period that it names, of an arm whose tickets
@@ -274,46 +324,6 @@ impl Journal {
     pub fn id(&self, name: &str) -> Result<usize, Error> {
         let id = self.arms.iter().position(|arm| arm.name == name);
         id.ok_or_else(|| Error::UnknownArm { arm: quoted(name) })
-    }
-
-    fn active_id(&self, name: &str) -> Result<u16, Error> {
-        check_name(name)?;
-        let id = self.id(name)?;
-        match self.arms[id].retired {
-            Some(_) => Err(Error::RetiredArm { arm: quoted(name) }),
-            None => Ok(id as u16),
-        }
-    }
-
-    /// The ids of the arms that `change` would leave active, if it is allowed.
-    pub fn active_after(&self, change: &ArmChange) -> Result<Vec<u16>, Error> {
-        let mut active = self.active();
-        match (change, self.finished) {
-            (ArmChange::None, _) => {}
-            (_, Some(finished)) => {
-                let arm = quoted(&self.arms[usize::from(finished.arm)].name);
-                return Err(Error::Finished { arm });
-            }
-            (ArmChange::Add(name), None) => {
-                match self.active_id(name) {
-                    Ok(_) => return Err(Error::DuplicateArm { arm: quoted(name) }),
-                    Err(Error::UnknownArm { .. }) => {}
-                    Err(error) => return Err(error),
-                }
-                check_count(active.len() + 1, MAX_ACTIVE_ARMS)?;
-                check_count(self.arms.len() + 1, MAX_ARMS)?;
-                active.push(self.arms.len() as u16);
-            }
-            (ArmChange::Retire(name), None) => {
-                let id = self.active_id(name)?;
-                active.retain(|&other| other != id);
-                if active.is_empty() {
-                    return Err(Error::LastArm { arm: quoted(name) });
-                }
-            }
-            (ArmChange::Finish(name, _), None) => drop(self.active_id(name)?),
-        }
-        Ok(active)
     }
 }
 

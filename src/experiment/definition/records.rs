@@ -3,19 +3,20 @@
 //! A record is a format byte and then a postcard value. Record 0 is a [`Definition`], which also
 //! starts period 0 with even weights. Record n is the [`PeriodRecord`] of period n. The order of
 //! fields and variants is the stored format. Records are never rewritten, so an experiment that
-//! began in format 1 has records of both formats.
+//! began in an older format has records of several.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::settings::Settings;
+use super::settings::{Guardrail, Settings};
 use super::ticket::Secret;
 use crate::Error;
 use crate::store::Record;
 
-const FORMAT: u8 = 2;
+const FORMAT: u8 = 3;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Definition {
@@ -23,12 +24,15 @@ pub(crate) struct Definition {
     pub settings: Settings,
     pub arms: Vec<String>,
     pub secret: Secret,
+    pub guardrails: Vec<Guardrail>,
+    /// The share of visitors who take part at first.
+    pub exposure: f64,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct PeriodRecord {
     pub start: u64,
-    pub change: ArmChange,
+    pub change: Change,
     /// One for each arm that is active after the change, in order of id.
     pub weights: Vec<f64>,
     /// In the order of the weights. In format 1, which has none, each is an even part of `explore`.
@@ -46,14 +50,24 @@ pub(crate) enum ClockStep {
     Undone,
 }
 
-/// What happens to the arms at the start of a period.
+/// What happens at the start of a period.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) enum ArmChange {
+pub(crate) enum Change {
     None,
     Add(String),
     Retire(String),
     /// All traffic goes to this arm from now on.
     Finish(String, Option<Conclusion>),
+    Pause,
+    Resume,
+    /// This share of new visitors takes part from now on.
+    Expose(f64),
+    /// The views of this time count no more. It is a date as shown, and not the experiment's time.
+    Exclude(Range<u64>),
+    /// The arm is shown to be past the tolerance of the guardrail at this place.
+    Stop(String, u8),
+    /// The arm was stopped on results that have since been excluded.
+    Restart(String),
 }
 
 /// The verdict at the time that an experiment was finished, with its arm's id.
@@ -69,24 +83,38 @@ pub(crate) fn encode(value: &impl Serialize) -> Record {
 
 impl Definition {
     pub fn decode(record: &Record) -> Result<Self, Error> {
-        decode(record, |(created, settings, arms, secret)| Self {
+        let (created, settings, arms, secret) = match split_format(record)? {
+            (1, body) => {
+                let (created, settings, arms, secret) = whole(body)?;
+                (created, settings_of_format_1(settings), arms, secret)
+            }
+            (2, body) => whole(body)?,
+            (_, body) => return whole(body),
+        };
+        Ok(Self {
             created,
-            settings: settings_of_format_1(settings),
+            settings,
             arms,
             secret,
+            guardrails: Vec::new(),
+            exposure: 1.0,
         })
     }
 }
 
 impl PeriodRecord {
     pub fn decode(record: &Record) -> Result<Self, Error> {
-        decode(record, |(start, change, weights)| Self {
-            start,
-            change,
-            weights,
-            floors: None,
-            clock_step: ClockStep::None,
-        })
+        match split_format(record)? {
+            (1, body) => whole(body).map(|(start, change, weights)| Self {
+                start,
+                change,
+                weights,
+                floors: None,
+                clock_step: ClockStep::None,
+            }),
+            // Format 3 only added kinds of change.
+            (_, body) => whole(body),
+        }
     }
 }
 
@@ -108,14 +136,9 @@ fn settings_of_format_1(fields: (Format1Times, f64, (f64, f64), f64, f64)) -> Se
     }
 }
 
-/// Decodes a record of either format. `upgrade` makes the value from the fields of format 1.
-fn decode<Old: DeserializeOwned, T: DeserializeOwned>(
-    record: &Record,
-    upgrade: impl FnOnce(Old) -> T,
-) -> Result<T, Error> {
+fn split_format(record: &Record) -> Result<(u8, &[u8]), Error> {
     match record.0.split_first() {
-        Some((1, body)) => whole(body).map(upgrade),
-        Some((&FORMAT, body)) => whole(body),
+        Some((&format @ 1..=FORMAT, body)) => Ok((format, body)),
         Some((&format, _)) if format > FORMAT => Err(Error::newer_store(format, FORMAT)),
         _ => Err(damaged("it has no format version")),
     }

@@ -17,6 +17,9 @@ pub const MAX_ACTIVE_ARMS: usize = 32;
 /// The most arms that an experiment may ever have, active and retired together.
 pub const MAX_ARMS: usize = 4_096;
 
+/// The most guardrails that an experiment may have.
+pub const MAX_GUARDRAILS: usize = 8;
+
 /// The most bytes in the name of an experiment or an arm.
 pub const MAX_NAME_BYTES: usize = 256;
 
@@ -26,7 +29,7 @@ pub(crate) const MIN_EXPLORE: f64 = 0.05;
 /// The largest total that one view may have. In millionths, it is still exact as an `f64`.
 pub const MAX_VALUE: f64 = 9e9;
 
-/// The most bytes in a user's id.
+/// The most bytes in the id of a user or of an amount.
 pub const MAX_USER_BYTES: usize = 1_024;
 
 const TEN_YEARS: Duration = Duration::from_secs(3_650 * 86_400);
@@ -40,12 +43,46 @@ pub(crate) fn check_name(name: &str) -> Result<(), Error> {
 }
 
 pub(crate) fn check_user(id: &str) -> Result<(), Error> {
-    let allowed = 1.0..=MAX_USER_BYTES as f64;
+    check_id("the number of bytes in a user's id", id)
+}
+
+pub(crate) fn check_id(name: &'static str, id: &str) -> Result<(), Error> {
+    check(name, id.len() as f64, 1.0..=MAX_USER_BYTES as f64)
+}
+
+/// A harm that an arm may not cause much more often than the control does.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Guardrail {
+    pub name: String,
+    pub tolerance: f64,
+}
+
+pub(crate) fn check_guardrails(guardrails: &[Guardrail]) -> Result<(), Error> {
+    let count = guardrails.len() as f64;
     check(
-        "the number of bytes in a user's id",
-        id.len() as f64,
-        allowed,
-    )
+        "the number of guardrails",
+        count,
+        0.0..=MAX_GUARDRAILS as f64,
+    )?;
+    guardrails.iter().try_for_each(|guardrail| {
+        check_name(&guardrail.name)?;
+        check("a guardrail's tolerance", guardrail.tolerance, 0.0..=100.0)
+    })
+}
+
+pub(crate) fn guardrail_place(guardrails: &[Guardrail], name: &str) -> Result<usize, Error> {
+    let place = guardrails.iter().position(|known| known.name == name);
+    place.ok_or_else(|| {
+        let known: Vec<_> = guardrails.iter().map(|known| quoted(&known.name)).collect();
+        Error::UnknownGuardrail {
+            name: quoted(name),
+            known: if known.is_empty() {
+                "none".into()
+            } else {
+                known.join(", ")
+            },
+        }
+    })
 }
 
 /// Checks that `names` are from one to `limit` distinct, valid names.
@@ -78,13 +115,19 @@ pub(crate) fn quoted(name: &str) -> String {
 }
 
 /// A view's total as it is stored: to the nearest millionth.
-pub(crate) fn stored_value(total: f64) -> Result<u64, Error> {
+pub(crate) fn stored_total(total: f64) -> Result<i64, Error> {
     check("a conversion's value", total, 0.0..=MAX_VALUE)?;
     Ok(millionths(total))
 }
 
-fn millionths(value: f64) -> u64 {
-    (value * VALUE_UNIT).round() as u64
+/// The same for an amount, which may be a refund.
+pub(crate) fn stored_amount(amount: f64) -> Result<i64, Error> {
+    check("an amount", amount, -MAX_VALUE..=MAX_VALUE)?;
+    Ok(millionths(amount))
+}
+
+fn millionths(value: f64) -> i64 {
+    (value * VALUE_UNIT).round() as i64
 }
 
 fn check(name: &'static str, value: f64, allowed: RangeInclusive<f64>) -> Result<(), Error> {
@@ -151,7 +194,7 @@ impl Settings {
 
     /// The cap as the store takes it: in millionths, and 0 for none.
     pub fn stored_cap(&self) -> u64 {
-        self.cap.map_or(0, millionths)
+        self.cap.map_or(0, millionths) as u64
     }
 
     pub fn prior(&self) -> Result<Prior, Error> {
@@ -181,10 +224,12 @@ pub(crate) struct Explicit {
     pub margin: Option<f64>,
     pub cap: Option<Option<f64>>,
     pub control: Option<String>,
+    pub guardrails: Vec<Guardrail>,
+    pub exposure: Option<f64>,
 }
 
 impl Explicit {
-    /// Lays all but the control over `base`, and describes each that made a difference.
+    /// Lays the fields that they share, other than the control, over `base`, and describes each that made a difference.
     pub fn over(&self, base: Settings) -> (Settings, Vec<String>) {
         let mut differences = Vec::new();
         macro_rules! settings {

@@ -5,11 +5,11 @@
 //! | Bytes | Field |
 //! |---|---|
 //! | 1 | format, 1 |
-//! | 4 | period |
+//! | 4 | period, or a mark that the view was not counted |
 //! | 2 | arm id |
 //! | 8 | time |
 //! | 8 | random id |
-//! | 8 | probability |
+//! | 8 | probability, or the lot of a visitor who is held out |
 //! | 0 to 256 | the arm's name, if it was added after the experiment was created |
 //! | 16 | SipHash-2-4-128 of the above, keyed with the experiment's secret |
 
@@ -30,6 +30,16 @@ const VIEW_BYTES: usize = 31;
 const MAC_BYTES: usize = 16;
 const MAX_BYTES: usize = VIEW_BYTES + MAX_NAME_BYTES + MAC_BYTES;
 const MAX_TEXT: usize = (MAX_BYTES * 4).div_ceil(3);
+
+/// The period of a view that was not counted, since the experiment was paused or finished or the
+/// visitor was outside its exposure.
+pub(crate) const HELD_OUT: u32 = u32::MAX;
+
+/// The period of a preview.
+pub(crate) const PREVIEW: u32 = u32::MAX - 1;
+
+/// What stands for the arm in the stored view of a user who is held out.
+pub(crate) const NO_ARM: u16 = u16::MAX;
 
 /// One showing of an arm.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -69,6 +79,15 @@ impl View {
         Some((view, str::from_utf8(rest).ok()?))
     }
 
+    pub fn is_counted(&self) -> bool {
+        self.period < PREVIEW
+    }
+
+    /// The lot of a view that was not counted.
+    pub fn lot(&self) -> f64 {
+        f64::from_bits(self.probability_bits)
+    }
+
     /// Identifies the view in the store, and sorts by time.
     pub fn key(&self) -> u128 {
         u128::from(self.time) << 64 | u128::from(self.id)
@@ -84,10 +103,19 @@ impl Secret {
         Self(Key::random())
     }
 
-    /// What a store keeps in place of a user's id. The leading 0 is no ticket's format byte, so
-    /// the hash of an id is never a ticket's signature.
+    /// What a store keeps in place of a user's id.
     pub fn hash_user(&self, id: &str) -> u128 {
-        self.0.sign(&[&[0], id.as_bytes()])
+        self.hash(0, id)
+    }
+
+    /// What a store keeps in place of an amount's id. Item 0 is the view's own total.
+    pub fn hash_item(&self, id: &str) -> u64 {
+        (self.hash(u8::MAX, id) as u64).max(1)
+    }
+
+    /// `kind` is no ticket's format byte, so the hash of an id is never a ticket's signature.
+    fn hash(&self, kind: u8, id: &str) -> u128 {
+        self.0.sign(&[&[kind], id.as_bytes()])
     }
 
     /// The ticket whose [`Ticket::to_record`] is `record`.
@@ -164,7 +192,12 @@ impl Ticket {
 
     /// What a store keeps for a user: the arm's id, and then the ticket less its signature.
     pub(crate) fn to_record(&self) -> Record {
-        let arm = self.view.arm.to_le_bytes();
+        let arm = if self.view.is_counted() {
+            self.view.arm
+        } else {
+            NO_ARM
+        }
+        .to_le_bytes();
         Record([&arm[..], &self.view.to_bytes(), self.name.as_bytes()].concat())
     }
 }

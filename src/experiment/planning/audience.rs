@@ -14,6 +14,8 @@ type Powers = [f64; 5];
 
 pub(super) struct Audience {
     pub rate: f64,
+    /// The share of views that have each guardrail's event.
+    pub harms: Vec<f64>,
     /// Empty if only conversions count.
     orders: Vec<Powers>,
     mean_order: Powers,
@@ -38,6 +40,7 @@ impl Audience {
         };
         Self {
             rate,
+            harms: Vec::new(),
             mean_order: if orders.is_empty() {
                 [1.0; 5]
             } else {

@@ -8,7 +8,9 @@ use super::run::{Run, Traffic};
 use crate::Error;
 use crate::error::{require, require_unit};
 use crate::experiment::ExperimentBuilder;
+use crate::experiment::definition::journal::Journal;
 use crate::experiment::definition::records::Conclusion;
+use crate::experiment::definition::settings::guardrail_place;
 use crate::experiment::reporting::figures::roughly;
 use crate::rng::generator;
 use crate::text::grouped;
@@ -19,6 +21,10 @@ const MOST_RUNS: usize = 2_000;
 
 /// The budget, in steps times arms. It is counted rather than timed, so that a plan repeats.
 const WORK: usize = 200_000;
+
+/// Unless told otherwise, a plan supposes that every arm has a guardrail's event in this share of as
+/// many views as convert on the control.
+const SUPPOSED_HARM: f64 = 0.1;
 
 /// How long an experiment will take to reach its first verdict, and what it will cost until then.
 /// From [`ExperimentBuilder::plan`]; the [guide to planning](crate::guides::planning) has recipes.
@@ -41,16 +47,30 @@ pub struct Plan {
     pub lost_share: f64,
     /// The share of runs whose first verdict is a winner, rather than an arm that is good enough.
     pub winner_chance: f64,
+    /// The share of runs in which a guardrail stops an arm before the verdict.
+    pub stop_chance: f64,
     /// How many runs were simulated. The times have a standard error of about 0.8/√`runs` of
     /// themselves.
     pub runs: usize,
     #[cfg_attr(feature = "serde", serde(skip))]
     has_values: bool,
+    #[cfg_attr(feature = "serde", serde(skip))]
+    supposes_harms: bool,
 }
 
 impl ExperimentBuilder {
+    /// For [`plan`](Self::plan) alone: the share of each arm's views that will have the event of the
+    /// guardrail called `name`, in the arms' order.
+    ///
+    /// Without it, a plan supposes on every arm a tenth of the control's conversion rate, and says so.
+    pub fn guardrail_rates(mut self, name: impl AsRef<str>, rates: &[f64]) -> Self {
+        self.guardrail_rates
+            .push((name.as_ref().to_owned(), rates.to_vec()));
+        self
+    }
+
     /// Forecasts this experiment, if its arms convert at `rates`, in their order, and it gets
-    /// `views_a_day` evenly around the clock.
+    /// `views_a_day` evenly around the clock, of which its [`exposure`](Self::exposure) take part.
     ///
     /// It runs the real rules on simulated counts, which takes about a second and needs no store.
     /// The same builder always gives the same plan. Every conversion counts the same here, even
@@ -59,7 +79,8 @@ impl ExperimentBuilder {
     /// # Errors
     ///
     /// [`Error::OutOfRange`] unless there is one rate from 0 to 1 for each of at least two arms,
-    /// and from one to a billion views a day. Also as [`open`](Self::open), for the settings.
+    /// and from one to a billion views a day. Also as [`open`](Self::open), for the settings. The same
+    /// goes for [`guardrail_rates`](Self::guardrail_rates), which can give [`Error::UnknownGuardrail`].
     ///
     /// # Examples
     ///
@@ -134,24 +155,19 @@ impl ExperimentBuilder {
 
     fn simulate(
         &self,
-        audiences: Vec<Audience>,
+        mut audiences: Vec<Audience>,
         views_a_day: u64,
         cap: Option<f64>,
     ) -> Result<Plan, Error> {
-        let (arms, views_a_day) = (self.journal()?.arms.len(), views_a_day as f64);
+        let journal = self.journal()?;
+        let (arms, views_a_day) = (journal.arms.len(), views_a_day as f64);
         require(
             arms >= 2,
             "the number of arms",
             arms as f64,
             "at least 2, for a verdict",
         )?;
-        let given = audiences.len();
-        require(
-            given == arms,
-            "the number of rates",
-            given as f64,
-            format_args!("{arms}, one for each arm"),
-        )?;
+        require_one_each(audiences.len(), arms)?;
         require(
             (1.0..=1e9).contains(&views_a_day),
             "views a day",
@@ -159,26 +175,53 @@ impl ExperimentBuilder {
             "from 1 to a billion",
         )?;
 
+        let exposure = journal.exposure;
+        require(exposure > 0.0, "exposure", exposure, "above 0, for a plan")?;
+        let supposes_harms = self.add_harms(&journal, &mut audiences)?;
+
         let traffic = Traffic {
             audiences,
-            views_a_day,
+            views_a_day: views_a_day * exposure,
         };
         let mut rng = generator(Some(self.seed.unwrap_or(0)));
+        let guardrails = journal.guardrails.len();
         let (mut runs, mut work) = (Vec::new(), 0);
         while runs.len() < FEWEST_RUNS || (runs.len() < MOST_RUNS && work < WORK) {
             let mut journal = self.journal()?;
             // Simulated totals are shares of the cap.
             journal.settings.cap = cap.and(Some(1.0));
             let run = traffic.run(journal, &mut rng)?;
-            work += run.steps * arms;
+            work += run.steps * arms * (1 + guardrails);
             runs.push(run);
         }
-        Ok(Plan::new(&traffic, &runs, cap))
+        Ok(Plan::new(&traffic, &runs, cap, supposes_harms))
+    }
+
+    /// Gives each audience its rate on each guardrail, and returns whether any had to be supposed.
+    fn add_harms(&self, journal: &Journal, audiences: &mut [Audience]) -> Result<bool, Error> {
+        let control = usize::from(journal.settings.control.unwrap_or_default());
+        let supposed = vec![SUPPOSED_HARM * audiences[control].rate; journal.guardrails.len()];
+        let mut is_given = vec![false; supposed.len()];
+        (audiences.iter_mut()).for_each(|audience| audience.harms.clone_from(&supposed));
+        for (name, rates) in &self.guardrail_rates {
+            let place = guardrail_place(&journal.guardrails, name)?;
+            require_one_each(rates.len(), audiences.len())?;
+            for (audience, &rate) in audiences.iter_mut().zip(rates) {
+                audience.harms[place] = require_unit("a rate", rate)?;
+            }
+            is_given[place] = true;
+        }
+        Ok(is_given.contains(&false))
     }
 }
 
+fn require_one_each(rates: usize, arms: usize) -> Result<f64, Error> {
+    let allowed = format_args!("{arms}, one for each arm");
+    require(rates == arms, "the number of rates", rates as f64, allowed)
+}
+
 impl Plan {
-    fn new(traffic: &Traffic, runs: &[Run], cap: Option<f64>) -> Self {
+    fn new(traffic: &Traffic, runs: &[Run], cap: Option<f64>, supposes_harms: bool) -> Self {
         let mean =
             |figure: &dyn Fn(&Run) -> f64| runs.iter().map(figure).sum::<f64>() / runs.len() as f64;
         let mut times: Vec<u64> = runs.iter().filter_map(|run| Some(run.verdict?.1)).collect();
@@ -199,7 +242,9 @@ impl Plan {
             winner_chance: mean(&|run| {
                 f64::from(matches!(run.verdict, Some((Conclusion::Winner(_), _))))
             }),
+            stop_chance: mean(&|run| f64::from(run.stopped)),
             runs: runs.len(),
+            supposes_harms,
             has_values: cap.is_some(),
         }
     }
@@ -238,6 +283,16 @@ impl fmt::Display for Plan {
                 "\nThat first verdict names a winner in {:.0}% of runs; any other is \"good enough\".\n\
                  To plan for a winner, set the margin to 0.",
                 self.winner_chance * 100.0,
+            )?;
+        }
+        if self.stop_chance >= 0.005 {
+            let percent = self.stop_chance * 100.0;
+            write!(f, "\nA guardrail stops an arm in {percent:.0}% of runs.")?;
+        }
+        if self.supposes_harms {
+            f.write_str(
+                "\nThis supposes one guardrail event for each ten conversions of the control, on \
+                 every arm.\nGive your own rates with `guardrail_rates`.",
             )?;
         }
         Ok(())

@@ -7,8 +7,9 @@
 use std::ops::Range;
 
 use super::audience::{Audience, binomial};
+use crate::experiment::definition::cells::Metric;
 use crate::experiment::definition::journal::Journal;
-use crate::experiment::definition::records::Conclusion;
+use crate::experiment::definition::records::{Change, Conclusion};
 use crate::experiment::statistics::Results;
 use crate::store::{Cell, Counts};
 use crate::{Error, Generator};
@@ -35,6 +36,8 @@ pub(super) struct Run {
     pub verdict: Option<(Conclusion, u64)>,
     /// The reward that was expected to be lost until then, against always showing the best arm.
     pub lost: f64,
+    /// Whether a guardrail stopped any arm.
+    pub stopped: bool,
     pub steps: usize,
 }
 
@@ -58,7 +61,7 @@ impl Traffic {
 
     /// Runs the experiment of `journal`, which was created at time 0.
     pub fn run(&self, mut journal: Journal, rng: &mut Generator) -> Result<Run, Error> {
-        let (calendar, active) = (journal.calendar, journal.active());
+        let calendar = journal.calendar;
         let mut results = Results::new(&journal);
         // Each step's time, and the reward lost in each of its milliseconds.
         let mut losses: Vec<(Range<u64>, f64)> = Vec::new();
@@ -70,14 +73,18 @@ impl Traffic {
             let (mut cells, mut start) = (Vec::new(), now);
             for end in ends {
                 if end > start {
-                    self.draw_row(&journal, losses.len() as u32, start..end, &mut cells, rng);
+                    self.draw_row(&journal, start..end, &mut cells, rng);
                     start = end;
                 }
             }
             losses.push((now..next, self.loss_rate(&journal)));
-            results.update(&journal, &cells, next)?;
+            results.update(&journal, &cells, next);
+            while let Some(stop) = results.change_due(&journal) {
+                journal.push(results.next_period(&journal, stop, next)?)?;
+                verdict = (results.conclusion(&journal)).map(|conclusion| (conclusion, next));
+            }
 
-            if calendar.judged(next) > calendar.judged(now) {
+            if verdict.is_none() && calendar.judged(next) > calendar.judged(now) {
                 // Of the looks that the step passed over, the first is taken. That makes up for
                 // the verdicts that would have come and gone between two steps.
                 let time = calendar.first_judged(calendar.judged(now));
@@ -85,8 +92,7 @@ impl Traffic {
                     .conclusion(&journal)
                     .map(|conclusion| (conclusion, time));
             }
-            let allocation = results.allocate(&journal, &active, next)?;
-            journal.push_period(next, allocation.weights, allocation.floors);
+            journal.push(results.next_period(&journal, Change::None, next)?)?;
             now = next;
         }
         let end = verdict.map_or(self.time_limit(), |(_, time)| time);
@@ -96,6 +102,7 @@ impl Traffic {
         Ok(Run {
             verdict,
             lost: losses.iter().map(lost_in).sum(),
+            stopped: journal.stopped().next().is_some(),
             steps: losses.len(),
         })
     }
@@ -118,7 +125,6 @@ impl Traffic {
     fn draw_row(
         &self,
         journal: &Journal,
-        period: u32,
         time: Range<u64>,
         cells: &mut Vec<(Cell, Counts)>,
         rng: &mut Generator,
@@ -132,18 +138,25 @@ impl Traffic {
             views_left -= views;
             let cell = Cell {
                 slot: time.end,
-                period,
+                period: journal.current_number(),
                 arm,
             };
-            cells.push((cell, self.audiences[place].draw(views, rng)));
+            let audience = &self.audiences[usize::from(arm)];
+            cells.push((cell, audience.draw(views, rng)));
+            for (guardrail, &rate) in (0..).zip(&audience.harms) {
+                let events = Counts {
+                    conversions: binomial(views, rate, rng),
+                    ..Counts::default()
+                };
+                cells.push((Metric::Guardrail(guardrail).beside(cell), events));
+            }
         }
     }
 
     fn loss_rate(&self, journal: &Journal) -> f64 {
         let best = self.best_reward();
-        let arms = journal.current().weights.iter().zip(&self.audiences);
-        let loss: f64 = arms
-            .map(|((_, weight), arm)| weight * (best - arm.mean_reward()))
+        let loss: f64 = (journal.current().weights.iter())
+            .map(|&(arm, weight)| weight * (best - self.audiences[usize::from(arm)].mean_reward()))
             .sum();
         loss * self.views_until(1)
     }

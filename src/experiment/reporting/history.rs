@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use super::span::moment;
 use crate::experiment::definition::journal::Journal;
-use crate::experiment::statistics::{ArmCounts, empty_row};
+use crate::experiment::statistics::{ArmCounts, Rows};
 use crate::store::{Cell, Counts, MOMENT_UNIT, VALUE_UNIT};
 
 /// The views made in one slot of time, which is a period long unless a cycle ends within it.
@@ -18,6 +18,8 @@ use crate::store::{Cell, Counts, MOMENT_UNIT, VALUE_UNIT};
 pub struct Slot {
     /// When the slot ends, by the store's clock.
     pub end: SystemTime,
+    /// Whether it lies in an [excluded](crate::experiment::Experiment::exclude) time.
+    pub excluded: bool,
     /// Each arm's views.
     pub views: Vec<u64>,
     /// How many of those views have converted within the window.
@@ -66,15 +68,14 @@ pub(crate) fn history(
     journal: &Journal,
     cells: impl IntoIterator<Item = (Cell, Counts)>,
 ) -> Vec<Slot> {
-    let mut rows = BTreeMap::new();
+    let mut rows = Rows::default();
     for (cell, counts) in cells {
-        if let (Some(period), Some(place)) = (journal.period(cell.period), journal.place(cell)) {
-            let row = rows.entry((cell.slot, cell.period));
-            row.or_insert_with(|| empty_row(period, &journal.settings))[place].counts = counts;
+        if let Some((part, metric)) = rows.part(journal, cell) {
+            part.set(metric, counts);
         }
     }
     let mut slots: BTreeMap<u64, Vec<SlotPart>> = BTreeMap::new();
-    for ((slot, period), row) in rows {
+    for ((slot, period), row) in rows.0 {
         let parts = row.iter().map(|arm| SlotPart::new(period, arm));
         slots.entry(slot).or_default().extend(parts);
     }
@@ -94,8 +95,7 @@ impl SlotPart {
             arm: usize::from(part.arm),
             weight: part.weight,
             floor: part.floor,
-            // A conversion proves its view, as in the report.
-            views: counts.views.max(counts.conversions),
+            views: counts.views,
             conversions: counts.conversions,
             late: counts.late,
             value: counts.value as f64 / VALUE_UNIT,
@@ -124,6 +124,7 @@ impl Slot {
         }
         Self {
             end: moment(journal, end),
+            excluded: journal.excludes_slot(end),
             views,
             conversions,
             values,

@@ -35,14 +35,18 @@ pub struct Lead {
 }
 
 impl Lift {
-    /// `None` if neither arm has earned anything.
-    pub(super) fn new(comparison: &Comparison<'_>) -> Option<Self> {
-        let (estimate, (low, high)) = (comparison.estimate()?, comparison.bounds());
-        Some(Self {
+    /// From the arm's rate as a multiple of the other's, and the bounds on that.
+    pub(super) fn new(estimate: f64, (low, high): (f64, f64)) -> Self {
+        Self {
             estimate: estimate - 1.0,
             low: low - 1.0,
             high: high - 1.0,
-        })
+        }
+    }
+
+    /// `None` if neither arm has earned anything.
+    pub(super) fn of(comparison: &Comparison<'_>) -> Option<Self> {
+        Some(Self::new(comparison.estimate()?, comparison.bounds()))
     }
 
     /// The bounds, rounded outward so that the text claims no more than the numbers.

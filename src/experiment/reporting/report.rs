@@ -1,17 +1,18 @@
 //! An experiment's results, as plain data.
 
-use std::time::Duration;
+use std::ops::Range;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use super::arm::ArmReport;
 use super::lift::{Lead, Lift};
 use super::span::Span;
 use super::verdict::{Verdict, Waiting};
-use crate::experiment::definition::journal::Journal;
+use crate::experiment::definition::journal::{Journal, Status};
 use crate::experiment::statistics::{Judgement, Results};
-use crate::store::VALUE_UNIT;
 
 /// An experiment's results at one sync, from [`Experiment::report`](crate::experiment::Experiment::report).
 ///
-/// `Display` gives a table and the [`summary`](Self::summary). With the `serde` feature, it can be
+/// `Display` gives tables of the active arms and the [`summary`](Self::summary). With the `serde` feature, it can be
 /// serialized; arms are then referred to by their places in `arms`.
 ///
 /// # Examples
@@ -33,6 +34,9 @@ pub struct Report {
     leader: Option<u16>,
     control: Option<u16>,
     finished: Option<u16>,
+    paused: bool,
+    exposure: f64,
+    excluded: Vec<Range<SystemTime>>,
     verdict: Verdict,
     waiting: Option<Waiting>,
     lead: Option<Lead>,
@@ -41,74 +45,6 @@ pub struct Report {
     margin: f64,
     window: Duration,
     cap: Option<f64>,
-}
-
-/// One arm's line in a [`Report`].
-#[derive(Debug, Clone, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
-#[non_exhaustive]
-pub struct ArmReport {
-    /// The arm's name.
-    pub name: String,
-    /// Whether it has been retired.
-    pub retired: bool,
-    /// All its synced views, including those that may yet convert. Never below `conversions`.
-    pub views: u64,
-    /// The views that converted within the window.
-    pub conversions: u64,
-    /// The views that converted only after the window, and within a day of its end.
-    pub late: u64,
-    /// The sum of its views' totals within the window, with no cap. Like the next two, it is 0
-    /// for an experiment without values.
-    pub value: f64,
-    /// The part of `value` that lay above the cap, which rates and lifts leave out.
-    pub above_cap: f64,
-    /// What its views' totals rose by after the window. It is no part of `value`.
-    pub late_value: f64,
-    /// The share of new visitors that it gets now.
-    pub share: f64,
-    /// Its conversions, or its value up to the cap, for each view whose window has passed; `None`
-    /// if there is no such view. It is corrected for drift that all arms share. Compare arms by
-    /// this and not by their raw counts, since they got their views at different times.
-    pub rate: Option<f64>,
-    /// How it compares with the [baseline](Report::baseline). `None` for that arm, and until the
-    /// two have shared a whole cycle in which either earned something.
-    pub lift: Option<Lift>,
-}
-
-impl ArmReport {
-    fn new(
-        journal: &Journal,
-        results: &Results,
-        id: u16,
-        rate: Option<f64>,
-        baseline: Option<u16>,
-    ) -> Self {
-        let (arm, totals) = (&journal.arms[usize::from(id)], results.totals(id));
-        let count = |total: u128| u64::try_from(total).unwrap_or(u64::MAX);
-        let value = |total: u128| total as f64 / VALUE_UNIT;
-        let weight = journal
-            .current()
-            .weights
-            .iter()
-            .find(|&&(active, _)| active == id);
-        Self {
-            name: arm.name.clone(),
-            retired: arm.retired.is_some(),
-            views: count(totals.views),
-            conversions: count(totals.conversions),
-            late: count(totals.late),
-            value: value(totals.value),
-            above_cap: value(totals.value.saturating_sub(totals.capped)),
-            late_value: value(totals.full_value.saturating_sub(totals.value)),
-            share: match &journal.finished {
-                Some(finished) => f64::from(finished.arm == id),
-                None => weight.map_or(0.0, |&(_, weight)| weight),
-            },
-            rate: rate.map(|rate| rate * journal.settings.cap.unwrap_or(1.0)),
-            lift: baseline.and_then(|baseline| Lift::new(&results.compare(journal, id, baseline)?)),
-        }
-    }
 }
 
 impl Report {
@@ -123,13 +59,19 @@ impl Report {
             .iter()
             .filter_map(time_with_leader)
             .collect();
+        let date = |time| UNIX_EPOCH + Duration::from_millis(time);
         Self {
             arms: rates
-                .map(|(id, rate)| ArmReport::new(journal, results, id, rate, baseline))
+                .map(|rate| ArmReport::new(journal, results, rate, baseline))
                 .collect(),
             leader: judgement.leader,
             control: settings.control,
-            finished: journal.finished.as_ref().map(|finished| finished.arm),
+            finished: journal.finished().map(|finished| finished.arm),
+            paused: matches!(journal.status, Status::Paused { .. }),
+            exposure: journal.exposure,
+            excluded: (journal.exclusions.iter())
+                .map(|time| date(time.start)..date(time.end))
+                .collect(),
             verdict: Verdict::new(journal, judgement.conclusion),
             waiting: Waiting::new(journal, results, &judgement),
             lead: lead(journal, results, &judgement),
@@ -174,6 +116,21 @@ impl Report {
     /// The arm that gets all the traffic, if the experiment has been finished.
     pub fn finished(&self) -> Option<&ArmReport> {
         self.by_id(self.finished)
+    }
+
+    /// Whether the experiment is [paused](crate::experiment::Experiment::pause).
+    pub fn is_paused(&self) -> bool {
+        self.paused
+    }
+
+    /// The share of new visitors who take part while the experiment runs.
+    pub fn exposure(&self) -> f64 {
+        self.exposure
+    }
+
+    /// The times that were [excluded](crate::experiment::Experiment::exclude), in the order given.
+    pub fn excluded(&self) -> &[Range<SystemTime>] {
+        &self.excluded
     }
 
     /// What the experiment has shown.
@@ -222,7 +179,7 @@ fn lead(journal: &Journal, results: &Results, judgement: &Judgement) -> Option<L
     let named = judgement.conclusion.and(judgement.leader)?;
     let over = |rival: u16| {
         Some(Lead {
-            lift: Lift::new(&results.compare(journal, named, rival)?)?,
+            lift: Lift::of(&results.compare(journal, named, rival)?)?,
             over: journal.arms[usize::from(rival)].name.clone(),
         })
     };

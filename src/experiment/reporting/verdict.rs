@@ -4,11 +4,12 @@ use std::fmt;
 use std::time::Duration;
 
 use super::figures::roughly;
-use crate::experiment::definition::journal::Journal;
+use crate::experiment::definition::journal::{Journal, Status};
 use crate::experiment::definition::records::Conclusion;
 use crate::experiment::statistics::{Finding, Judgement, Results};
 
-/// What an experiment has shown about its active arms.
+/// What an experiment has shown about its active arms, which are those that are neither retired nor
+/// stopped. An arm that it names is also shown to be within every guardrail's tolerance.
 ///
 /// It may be read as often as you like: the [guide to verdicts](crate::guides::verdicts) states how
 /// rarely it is ever wrong. It is about the time in [`Report::span`](crate::experiment::Report::span),
@@ -20,6 +21,7 @@ pub enum Verdict {
     /// why.
     Continue,
     /// This arm would have earned more than each other one, over the time that both were active.
+    /// The control also wins once the guardrails have stopped all its rivals.
     Winner(String),
     /// No arm would have earned more than this one by over the
     /// [`margin`](crate::experiment::ExperimentBuilder::margin).
@@ -68,8 +70,8 @@ pub enum Waiting {
         /// The arms that may yet beat the leader by over the margin; all, if none leads.
         rivals: Vec<String>,
     },
-    /// The leader is ahead within the window, but late conversions take away most of its lead.
-    /// Start a new experiment with a longer [`window`](crate::experiment::ExperimentBuilder::window).
+    /// The leader is ahead within the window, but late conversions or refunds take away most of its
+    /// lead. Start a new experiment with a longer [`window`](crate::experiment::ExperimentBuilder::window).
     LongerWindow {
         /// The arms that gain on it.
         rivals: Vec<String>,
@@ -80,6 +82,15 @@ pub enum Waiting {
         /// The arms that gain on it.
         rivals: Vec<String>,
     },
+    /// The leader would be named, but is not yet shown to be within some guardrails' tolerances.
+    Guardrails {
+        /// The leader.
+        arm: String,
+        /// Those guardrails.
+        guardrails: Vec<String>,
+    },
+    /// The experiment is paused.
+    Resumption,
     /// The experiment was finished before it had a verdict.
     Finished,
 }
@@ -97,16 +108,29 @@ impl Waiting {
             (!names.is_empty()).then_some(names)
         };
         let added = (judgement.ranked.iter()).map(|&arm| journal.arms[usize::from(arm)].added);
-        let due = journal.calendar.first_judged(added.max().unwrap_or(0));
+        let due = journal.first_judged(added.max().unwrap_or(0));
         let remaining = Duration::from_millis(due.saturating_sub(results.now()));
+        let is_ahead = findings
+            .iter()
+            .all(|&(_, finding)| finding == Finding::Shown);
+        let held_up = judgement.leader.filter(|_| is_ahead).and_then(|leader| {
+            let open = results.open_guardrails(journal, leader).into_iter();
+            let names = open.map(|place| journal.guardrails[usize::from(place)].name.clone());
+            let (arm, guardrails) = (name(journal, leader), Vec::from_iter(names));
+            (!guardrails.is_empty()).then_some(Self::Guardrails { arm, guardrails })
+        });
 
         Some(
             if let Some(rivals) = rivals_with(Finding::LateConversions) {
                 Self::LongerWindow { rivals }
             } else if let Some(rivals) = rivals_with(Finding::ValueAboveCap) {
                 Self::HigherCap { rivals }
-            } else if journal.finished.is_some() {
+            } else if let Some(waiting) = held_up {
+                waiting
+            } else if let Status::Finished(_) = journal.status {
                 Self::Finished
+            } else if let Status::Paused { .. } = journal.status {
+                Self::Resumption
             } else if judgement.ranked.len() == 1 {
                 Self::SecondArm
             } else if remaining.is_zero() {
@@ -152,6 +176,12 @@ impl fmt::Display for Waiting {
                 "a higher cap, since value above it favours {}",
                 list(rivals)
             ),
+            Self::Guardrails { arm, guardrails } => write!(
+                f,
+                "proof that {arm:?} is within the tolerance on {}",
+                list(guardrails)
+            ),
+            Self::Resumption => f.write_str("the experiment to be resumed"),
             Self::Finished => f.write_str("nothing, as the experiment has finished"),
         }
     }

@@ -13,8 +13,8 @@ pub(crate) struct Label {
     pub name: Box<str>,
     /// The name that the ticket carries, which is empty for one of the initial arms.
     pub name_in_ticket: Box<str>,
-    /// Whether the experiment is finished, so that the arm was not left to chance.
-    pub is_final: bool,
+    /// Whether the arm is shown in place of the view's own.
+    pub is_substitute: bool,
     pub secret: Secret,
 }
 
@@ -33,12 +33,20 @@ impl Assignment {
     }
 
     /// The chance that this arm had of being chosen, when it was. Log it to weigh results yourself.
+    ///
+    /// It is the chance among the visitors who take part, and 1 where nothing was left to chance.
     pub fn probability(&self) -> f64 {
-        if self.label.is_final {
+        if self.label.is_substitute || !self.is_counted() {
             1.0
         } else {
             f64::from_bits(self.view.probability_bits)
         }
+    }
+
+    /// Whether the ticket stands for a view that was counted. It does not for a preview, or for a
+    /// visitor who is outside the exposure or first came while the experiment was not running.
+    pub fn is_counted(&self) -> bool {
+        self.view.is_counted()
     }
 
     /// The ticket to give the visitor, and to [`convert`](crate::experiment::Experiment::convert) later.
@@ -65,8 +73,11 @@ pub enum Conversion {
     Accepted,
     /// It came after the window, and adds nothing to the arm's conversions or rate.
     ///
-    /// For a day after the window, a view that had not converted is tallied as late, once. An older
-    /// ticket cannot be told from a repeat, and adds nothing. Nor does one that was given out after
-    /// the experiment was finished.
+    /// For a day after the window, a view that had not converted is tallied as
+    /// [`late`](crate::experiment::ArmReport::late), once. After that it cannot be told from a
+    /// repeat, and is tallied as [`overdue`](crate::experiment::ArmReport::overdue).
+    ///
+    /// This is also the result for a ticket that is [not counted](Assignment::is_counted), which
+    /// adds nothing at all.
     Late,
 }

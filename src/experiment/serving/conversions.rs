@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::mem;
 
 use crate::Error;
+use crate::experiment::definition::cells::Metric;
 use crate::experiment::definition::ticket::View;
 use crate::store::Claimed;
 
@@ -16,16 +17,19 @@ pub(crate) struct PendingClaim {
     pub experiment: u64,
     pub view: View,
     pub name_in_ticket: Box<str>,
+    pub metric: Metric,
+    /// The hash of an amount's id, or 0.
+    pub item: u64,
     pub claimed: Claimed,
-    /// Whether the ticket seemed too old to be told from a repeat. It waits all the same, in case
-    /// the next sync finds that the store's clock was wrong.
-    pub too_old: bool,
+    /// Whether the ticket seemed too old to be told from a repeat. The next sync may yet find that
+    /// the store's clock was wrong.
+    pub is_overdue: bool,
 }
 
 #[derive(Default)]
 pub(crate) struct ConversionBuffer {
-    /// By the view's id, so that sending one ticket again and again takes no room.
-    claims: HashMap<u64, PendingClaim>,
+    /// By the view's id, the metric and the item, so that sending one ticket again and again takes no room.
+    claims: HashMap<(u64, Metric, u64), PendingClaim>,
     /// Claims that a sync has taken and the store has yet to acknowledge.
     in_flight: usize,
     /// How many have been refused for lack of room.
@@ -35,7 +39,8 @@ pub(crate) struct ConversionBuffer {
 impl ConversionBuffer {
     pub fn add(&mut self, claim: PendingClaim) -> Result<(), Error> {
         let is_full = self.len() >= MAX_UNSYNCED_CONVERSIONS;
-        match self.claims.get_mut(&claim.view.id) {
+        let key = (claim.view.id, claim.metric, claim.item);
+        match self.claims.get_mut(&key) {
             Some(earlier) => earlier.claimed = earlier.claimed.merge(claim.claimed),
             None if is_full => {
                 self.refused += 1;
@@ -43,7 +48,7 @@ impl ConversionBuffer {
                     limit: MAX_UNSYNCED_CONVERSIONS,
                 });
             }
-            None => drop(self.claims.insert(claim.view.id, claim)),
+            None => drop(self.claims.insert(key, claim)),
         }
         Ok(())
     }
@@ -53,9 +58,9 @@ impl ConversionBuffer {
     }
 
     /// Takes all the claims. They count toward the limit until `set_in_flight` says otherwise.
-    pub fn take(&mut self) -> HashMap<u64, PendingClaim> {
+    pub fn take(&mut self) -> impl Iterator<Item = PendingClaim> + use<> {
         self.in_flight += self.claims.len();
-        mem::take(&mut self.claims)
+        mem::take(&mut self.claims).into_values()
     }
 
     pub fn set_in_flight(&mut self, claims: usize) {

@@ -1,7 +1,7 @@
 //! The calls that a request makes, and the hand-over of their events to a sync.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
 use arc_swap::ArcSwap;
@@ -10,10 +10,11 @@ use thread_local::ThreadLocal;
 
 use super::assignment::{Assignment, Conversion};
 use super::conversions::{ConversionBuffer, PendingClaim};
-use super::routing::{Routing, UNCOUNTED};
+use super::routing::Routing;
 use super::shard::{PendingViews, Shard};
 use crate::Error;
-use crate::experiment::definition::settings::stored_value;
+use crate::experiment::definition::cells::Metric;
+use crate::experiment::definition::settings::{check_id, stored_amount, stored_total};
 use crate::experiment::definition::ticket::Ticket;
 use crate::mutex::lock;
 use crate::rng::{Generator, generator};
@@ -27,6 +28,18 @@ pub(crate) struct Events {
     pub claims: Vec<PendingClaim>,
     /// The views that there was no room for.
     pub dropped_views: u64,
+}
+
+/// What has happened to a view.
+#[derive(Clone, Copy)]
+pub(crate) enum Event<'a> {
+    Conversion,
+    /// Its value so far is this.
+    Total(f64),
+    /// An order or a refund, with its id.
+    Amount(&'a str, f64),
+    /// The harm that the guardrail of this name watches for.
+    Guardrail(&'a str),
 }
 
 pub(crate) struct RequestPath {
@@ -68,55 +81,77 @@ impl RequestPath {
         Mutex::new(Shard::new(lock(&self.seeds).next_u64()))
     }
 
-    pub fn assign(&self) -> Assignment {
+    #[inline]
+    fn fresh_shard(&self) -> MutexGuard<'_, Shard> {
         let mut shard = lock(self.shard());
         let now = Instant::now();
         if shard.is_stale(now) {
             shard.refresh(&self.routing.load(), now);
         }
-        shard.assign(true)
+        shard
     }
 
-    /// An assignment for the store to count, and the routing that it was made by.
-    pub fn offer(&self) -> (Assignment, Arc<Routing>) {
+    pub fn assign(&self) -> Assignment {
+        let mut shard = self.fresh_shard();
+        shard.hold_out().unwrap_or_else(|| shard.assign(true))
+    }
+
+    /// For the store to keep and count: an assignment for a user who takes part, the one for a new
+    /// user if their lot holds them out, and the routing that both were made by.
+    pub fn offer(&self) -> (Assignment, Option<Assignment>, Arc<Routing>) {
         let mut shard = lock(self.shard());
         let routing = self.routing.load_full();
         shard.refresh(&routing, Instant::now());
-        (shard.assign(false), routing)
+        (shard.assign(false), shard.hold_out(), routing)
     }
 
     pub fn visit(&self, text: &str) -> Assignment {
-        let recalled = text
-            .parse()
-            .and_then(|ticket| self.routing.load().recall(&ticket));
-        let recalled = recalled.inspect_err(|_| self.note_unusable_ticket());
-        recalled.ok().flatten().unwrap_or_else(|| self.assign())
+        match (text.parse()).and_then(|ticket| self.routing.load().recall(&ticket)) {
+            Ok(Some(assignment)) => assignment,
+            Ok(None) => self.fresh_shard().assign(true),
+            Err(_) => {
+                self.note_unusable_ticket();
+                self.assign()
+            }
+        }
     }
 
-    /// `total` is the view's value so far, in an experiment with values.
-    pub fn convert(&self, ticket: &Ticket, total: Option<f64>) -> Result<Conversion, Error> {
+    pub fn record(&self, ticket: &Ticket, event: Event<'_>) -> Result<Conversion, Error> {
         let routing = self.routing.load();
-        if total.is_some() != routing.has_values {
-            let has_values = routing.has_values;
-            return Err(Error::MixedConversions { has_values });
-        }
-        let total = total.map_or(Ok(0), stored_value)?;
+        let (metric, item, amount) = match (event, routing.has_values) {
+            (Event::Conversion, false) => (Metric::Conversion, 0, 0),
+            (Event::Total(total), true) => (Metric::Conversion, 0, stored_total(total)?),
+            (Event::Amount(id, amount), true) => {
+                check_id("the number of bytes in an amount's id", id)?;
+                let item = routing.secret.hash_item(id);
+                (Metric::Conversion, item, stored_amount(amount)?)
+            }
+            (Event::Guardrail(name), _) => (routing.guardrail(name)?, 0, 0),
+            (_, has_values) => return Err(Error::MixedConversions { has_values }),
+        };
         self.standing.check_storable()?;
         let (view, name) = (routing.verify(ticket)).inspect_err(|_| self.note_unusable_ticket())?;
-        if view.period == UNCOUNTED {
+        if !view.is_counted() {
             return Ok(Conversion::Late);
         }
 
         let age = routing.clock.at(Instant::now()).saturating_sub(view.time);
-        let late = age > routing.calendar.window;
-        let claim = PendingClaim {
-            experiment: routing.cursor.id,
-            view,
-            name_in_ticket: name.into(),
-            claimed: Claimed::new(total.cast_signed(), late),
-            too_old: age > routing.calendar.retention(),
-        };
-        lock(&self.conversions).add(claim)?;
+        let is_overdue = age > routing.calendar.retention();
+        // A guardrail counts all that can be checked for repeats.
+        let late = is_overdue || (metric == Metric::Conversion && age > routing.calendar.window);
+        let is_nothing = amount == 0 && matches!(event, Event::Total(_) | Event::Amount(..));
+        if !is_nothing {
+            let claim = PendingClaim {
+                experiment: routing.cursor.id,
+                view,
+                name_in_ticket: name.into(),
+                metric,
+                item,
+                claimed: Claimed::new(amount, late),
+                is_overdue,
+            };
+            lock(&self.conversions).add(claim)?;
+        }
         Ok(if late {
             Conversion::Late
         } else {
@@ -124,7 +159,7 @@ impl RequestPath {
         })
     }
 
-    fn note_unusable_ticket(&self) {
+    pub fn note_unusable_ticket(&self) {
         self.unusable_tickets.fetch_add(1, Ordering::Relaxed);
     }
 
@@ -136,7 +171,7 @@ impl RequestPath {
         // Claims first, so that none is taken ahead of its view.
         let claims = lock(&self.conversions).take();
         let mut events = Events {
-            claims: claims.into_values().collect(),
+            claims: claims.collect(),
             ..Events::default()
         };
         for shard in &self.shards {

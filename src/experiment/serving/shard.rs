@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 use rand::{Rng, RngExt};
 
 use super::assignment::{Assignment, Label};
-use super::routing::{Routing, UNCOUNTED};
+use super::routing::{Admission, Routing};
 use crate::experiment::definition::settings::MAX_ACTIVE_ARMS;
-use crate::experiment::definition::ticket::View;
+use crate::experiment::definition::ticket::{HELD_OUT, View};
 use crate::rng::{Generator, generator};
 use crate::store::Cell;
 use crate::store::replica::system_random;
@@ -45,6 +45,8 @@ pub(crate) struct Shard {
     period_start: u64,
     slot: Range<u64>,
     arms: Vec<(u16, f64, Arc<Label>)>,
+    /// Unless everyone takes part: the share who do, and the arm that the others see.
+    holdout: Option<(f64, u16, Arc<Label>)>,
     views: [u64; MAX_ACTIVE_ARMS],
     /// The views of earlier periods and slots, oldest first.
     earlier: VecDeque<PendingViews>,
@@ -64,6 +66,7 @@ impl Shard {
             period_start: 0,
             slot: 0..0,
             arms: Vec::new(),
+            holdout: None,
             views: [0; MAX_ACTIVE_ARMS],
             earlier: VecDeque::new(),
             dropped: 0,
@@ -97,6 +100,29 @@ impl Shard {
         self.slot = routing.calendar.slot(self.time);
         let labelled = |&(id, weight)| (id, weight, routing.label(id));
         self.arms = routing.weights.iter().map(labelled).collect();
+        self.holdout = match routing.admission {
+            Admission::Everyone => None,
+            Admission::Some { share, otherwise } => {
+                Some((share, otherwise, routing.label(otherwise)))
+            }
+        };
+    }
+
+    /// Draws a new visitor's lot, and returns their assignment if it holds them out.
+    #[inline]
+    pub fn hold_out(&mut self) -> Option<Assignment> {
+        let (share, arm, label) = self.holdout.as_ref()?;
+        let lot = self.choices.random::<f64>();
+        (lot >= *share).then(|| Assignment {
+            label: Arc::clone(label),
+            view: View {
+                period: HELD_OUT,
+                arm: *arm,
+                time: self.time,
+                id: self.ids.next_u64(),
+                probability_bits: lot.to_bits(),
+            },
+        })
     }
 
     /// Chooses an arm by the weights, and counts a view of it if `counted`.
@@ -135,7 +161,7 @@ impl Shard {
     fn file_views(&mut self) {
         for (&(arm, weight, ref label), views) in self.arms.iter().zip(&mut self.views) {
             let (count, period) = (mem::take(views), self.period);
-            if count == 0 || period == UNCOUNTED {
+            if count == 0 {
                 continue;
             }
             if self.earlier.len() == MAX_UNSYNCED_CELLS {

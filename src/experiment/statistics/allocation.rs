@@ -1,13 +1,14 @@
 //! How to share the traffic among the active arms.
 //!
 //! Each arm has a *floor*, which is set as a cycle starts and spends `explore` on the arms that the
-//! leader has not yet beaten. What the floors leave goes, each period, by the probability that each
+//! leader has not yet beaten, and on the control while the leader has a guardrail to pass. What the floors leave goes, each period, by the probability that each
 //! arm is the best. A new arm stands outside this, with an even share.
 
 use super::results::Results;
 use super::row::Sample;
 use crate::analysis::compare;
 use crate::experiment::definition::journal::Journal;
+use crate::experiment::definition::records::{Change, ClockStep, PeriodRecord};
 use crate::experiment::definition::settings::MIN_EXPLORE;
 use crate::{Error, Posterior};
 
@@ -17,13 +18,6 @@ const LEADER_FLOOR: f64 = 0.5;
 
 /// Above this `explore`, the rest of the way to 1 shades into an even split.
 const MOST_TARGETED: f64 = 0.5;
-
-/// A period's weights and floors, in the order of its active arms.
-#[derive(Debug)]
-pub(crate) struct Allocation {
-    pub weights: Vec<f64>,
-    pub floors: Vec<f64>,
-}
 
 /// The two uses of `explore`, as shares of the traffic.
 struct Exploration {
@@ -55,14 +49,15 @@ struct Established {
 }
 
 impl Results {
-    /// The allocation for a period of the `active` arms that starts at `now`.
-    pub fn allocate(
+    /// The record of a period that starts at `now`, with `change`.
+    pub fn next_period(
         &self,
         journal: &Journal,
-        active: &[u16],
+        change: Change,
         now: u64,
-    ) -> Result<Allocation, Error> {
-        let (open, prior) = (self.open_rows(journal), journal.settings.prior()?);
+    ) -> Result<PeriodRecord, Error> {
+        let (active, open) = (journal.active_after(&change)?, self.open_rows(journal));
+        let prior = journal.settings.prior()?;
         let rates = self.fold.rates_for_weights(journal, &open, now);
         let rates = rates.among(active.iter().copied());
         let mut established = Vec::new();
@@ -75,10 +70,15 @@ impl Results {
                 });
             }
         }
-        let floors = floors_in_force(journal, active, now)
+        let floors = floors_in_force(journal, &active, now)
             .unwrap_or_else(|| self.new_floors(journal, active.len(), &established, &open));
-        let weights = weights(journal.settings.explore, &floors, &established);
-        Ok(Allocation { weights, floors })
+        Ok(PeriodRecord {
+            start: now,
+            change,
+            weights: weights(journal.settings.explore, &floors, &established),
+            floors: Some(floors),
+            clock_step: ClockStep::None,
+        })
     }
 
     fn new_floors(
@@ -106,7 +106,14 @@ impl Results {
             let gap = leader.posterior.mean() - rival.posterior.mean();
             1.0 / (gap * gap + leader.posterior.variance() + rival.posterior.variance())
         };
-        let needs: Vec<f64> = established.iter().map(need).collect();
+        let mut needs: Vec<f64> = established.iter().map(need).collect();
+        let is_control = |arm: &Established| Some(arm.arm) == journal.settings.control;
+        if let Some(control) = established.iter().position(is_control)
+            && !self.open_guardrails(journal, leader.arm).is_empty()
+        {
+            // A guardrail's events are rare, so the control is as needed as any rival.
+            needs[control] = needs.iter().copied().fold(1.0, f64::max);
+        }
         let total_need = needs.iter().sum::<f64>().max(f64::MIN_POSITIVE);
 
         let exploration = Exploration::new(explore);

@@ -114,9 +114,14 @@ impl WeightedSums {
 
     /// The sums as if the test had left nothing out, and `extra` more were to come.
     fn in_full(&self, extra: f64) -> Self {
+        // With no rewards this is NaN, and `min` gives 1.
+        let kept = (self.full_second / self.second).min(1.0);
         Self {
             first: self.full_first + extra,
             second: self.full_second,
+            // Refunds are taken to lower the higher powers as they do the squares.
+            third: self.third * kept,
+            fourth: self.fourth * kept,
             ..*self
         }
     }
@@ -128,8 +133,8 @@ impl WeightedSums {
     fn in_full_as_rival(&self, extra: f64) -> Self {
         let mut sums = self.in_full(extra);
         let typical = self.full_second / self.full_first.max(f64::MIN_POSITIVE);
-        sums.third = self.third.max(self.full_second * typical);
-        sums.fourth = self.fourth.max(sums.third * typical);
+        sums.third = sums.third.max(self.full_second * typical);
+        sums.fourth = sums.fourth.max(sums.third * typical);
         sums.largest_x = self.largest_x.max(typical);
         sums
     }
@@ -172,10 +177,12 @@ impl Bet {
     ///
     /// Rewards above the cap have no bound, so for the rival's this is only an approximation.
     pub fn in_full(arm: &WeightedSums, rival: &WeightedSums, to_come: f64) -> Self {
-        // What was left out can only raise the arm's factors, so the plain sums bound them too.
-        // That bound is the better one after a huge order, whose square swamps the other.
-        let full = arm.in_full(0.0);
-        let log_gain = |k| full.log_product(stake(k)).max(arm.log_product(stake(k)));
+        // The plain sums bound the arm's factors too, once late refunds are taken off: a factor's
+        // log falls by at most the stake times what it loses. That bound is the better one after a
+        // huge order, whose square swamps the other.
+        let (full, refunded) = (arm.in_full(0.0), (arm.first - arm.full_first).max(0.0));
+        let plain = |k| arm.log_product(stake(k)) - stake(k) * refunded;
+        let log_gain = |k| full.log_product(stake(k)).max(plain(k));
         Self {
             log_gains: std::array::from_fn(log_gain),
             rival: rival.in_full_as_rival(to_come),

@@ -1,14 +1,17 @@
-//! The statistics of all rows up to some point, in a size that does not grow with their number.
+//! The statistics of all rows up to some point.
 
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use super::evidence::Evidence;
+use super::guardrails::Harms;
+use super::overdue::Overdue;
 use super::rates::Rates;
 use super::row::{ArmCounts, RowKey, Sample};
+use super::totals::ArmTotals;
+use crate::experiment::definition::calendar::DAY;
 use crate::experiment::definition::journal::Journal;
-use crate::store::Counts;
 use crate::store::time::millis;
 
 /// The statistics after some rows, taken in order. They depend on those rows' counts alone, and not
@@ -21,11 +24,14 @@ pub(super) struct Fold {
     /// With a half-life, the rates that the weights follow, as of the last row.
     faded_rates: Rates,
     pub evidence: Evidence,
+    pub harms: Harms,
+    /// The start and the views of each day that has any, to set overdue events against.
+    pub days: Vec<(u64, f64)>,
 }
 
 impl Fold {
     pub fn push(&mut self, journal: &Journal, key: RowKey, row: &[ArmCounts]) {
-        let samples = Sample::of_row(journal, row);
+        let samples = Sample::of_row(journal, key.0, row);
         if journal.settings.half_life.is_some() {
             let last_slot = self.last_slot();
             fade(&mut self.faded_rates, journal, last_slot..key.0);
@@ -39,6 +45,13 @@ impl Fold {
             add(&mut self.faded_rates, journal, &samples);
         }
         self.evidence.add(journal, key.0, &samples);
+        self.harms.add(journal, key.0, &samples);
+        let day = journal.calendar.stretch(key.0.saturating_sub(1), DAY).start;
+        let views = samples.iter().map(|sample| sample.views).sum();
+        match self.days.last_mut() {
+            Some((last, sum)) if *last == day => *sum += views,
+            _ => self.days.push((day, views)),
+        }
     }
 
     fn last_slot(&self) -> u64 {
@@ -83,58 +96,21 @@ fn fade(rates: &mut Rates, journal: &Journal, time: Range<u64>) {
     }
 }
 
-/// An arm's exact totals. Values are in the store's units.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-pub(crate) struct Totals {
-    pub views: u128,
-    pub conversions: u128,
-    pub late: u128,
-    pub value: u128,
-    pub capped: u128,
-    pub full_value: u128,
-}
-
-/// Every arm's totals, by id.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(super) struct ArmTotals(Vec<Totals>);
-
-impl ArmTotals {
-    pub fn get(&self, arm: u16) -> Totals {
-        self.0.get(usize::from(arm)).copied().unwrap_or_default()
-    }
-
-    /// Takes in that a cell of `arm` has gone from `old` to `new`.
-    pub fn replace(&mut self, arm: u16, old: &Counts, new: &Counts) {
-        let arm = usize::from(arm);
-        self.0.resize(self.0.len().max(arm + 1), Totals::default());
-        let totals = &mut self.0[arm];
-        for (total, old, new) in [
-            (&mut totals.views, old.views, new.views),
-            (&mut totals.conversions, old.conversions, new.conversions),
-            (&mut totals.late, old.late, new.late),
-            (&mut totals.value, old.value, new.value),
-            (&mut totals.capped, old.capped, new.capped),
-            (&mut totals.full_value, old.full_value, new.full_value),
-        ] {
-            *total = *total + u128::from(new) - u128::from(old);
-        }
-    }
-}
-
 /// All that the statistics need of the slots that can no longer change.
 ///
 /// It is only a cache: the same counts always give it again. Its size goes by the number of pairs
-/// of arms that have been active together.
+/// of arms that have been active together, and by a few numbers for each day.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Checkpoint {
     pub(super) through: u64,
     pub(super) totals: ArmTotals,
     pub(super) fold: Fold,
+    pub(super) overdue: Overdue,
 }
 
 impl Checkpoint {
     /// Raise this whenever the encoding or the meaning of any field changes, at any depth.
-    pub const VERSION: u8 = 2;
+    pub const VERSION: u8 = 3;
 
     /// It covers the slots that end at or before this.
     pub fn through(&self) -> u64 {

@@ -17,7 +17,7 @@ const ENOUGH_OWN_ORDERS: f64 = 1_000.0;
 pub(crate) enum Finding {
     Shown,
     TooFewResults,
-    /// The rival's late conversions take away most of the arm's lead.
+    /// Late conversions or refunds take away most of the arm's lead.
     LateConversions,
     /// The rival's value above the cap does.
     ValueAboveCap,
@@ -42,7 +42,8 @@ impl Results {
         rival: u16,
     ) -> Option<Comparison<'a>> {
         let pair = self.fold.evidence.pair(arm, rival)?;
-        Some(Comparison::new(journal, self, [arm, rival], pair))
+        let is_whole = journal.cycle_counted_at(pair.time.start) <= pair.time.end;
+        is_whole.then(|| Comparison::new(journal, self, [arm, rival], pair))
     }
 
     /// Whether the first of `arms` has beaten the second, or will all but surely have once the
@@ -89,15 +90,12 @@ impl<'a> Comparison<'a> {
 
     /// What the arm earned as a multiple of the rival, unless neither has earned anything.
     pub fn estimate(&self) -> Option<f64> {
-        let [arm, rival] = &self.pair.sums;
-        Some(arm.first / rival.first).filter(|ratio| !ratio.is_nan())
+        self.pair.estimate()
     }
 
     /// Bounds on that multiple.
     pub fn bounds(&self) -> (f64, f64) {
-        let [arm, rival] = &self.pair.sums;
-        let bound = |arm, rival| Bet::new(arm, rival).lower_bound(self.threshold);
-        (bound(arm, rival), 1.0 / bound(rival, arm))
+        self.pair.bounds([self.threshold; 2])
     }
 
     /// Tests that the arm earns more than `ratio` times the rival.
@@ -117,10 +115,13 @@ impl<'a> Comparison<'a> {
     /// It is only ever required on top of the plain test, so it cannot add to the error rate.
     pub fn test_in_full(&self, ratio: f64) -> Finding {
         let [arm, rival] = &self.pair.sums;
-        let to_come = self.results.late_gain(self.journal, self.arms, &self.pair);
+        let to_come = self
+            .results
+            .late_gain(self.journal, self.arms, &self.pair, ratio);
         // The plain test has already picked the arm, so alpha need not be split among the arms.
         let threshold = self.threshold / self.journal.initial_arms as f64;
-        let leaves_nothing_out = arm.full_first == arm.first && rival.full_first == rival.first;
+        let leaves_nothing_out =
+            arm.full_first == arm.first && rival.full_first == rival.first && to_come.likely == 0.0;
         let bet = || Bet::in_full(arm, rival, to_come.likely);
         if self.has_seen_enough_orders() && (leaves_nothing_out || bet().value(ratio) >= threshold)
         {
@@ -153,7 +154,7 @@ impl<'a> Comparison<'a> {
 /// Each of the K initial arms may be wrongly named, so each bet among them gets α/K. The nth arm
 /// added gets α/(n(n + 1)), which sums to α however many there are. It is split among the two bets
 /// with each arm that was active when it was added.
-fn error_rate(journal: &Journal, later: u16) -> f64 {
+pub(super) fn error_rate(journal: &Journal, later: u16) -> f64 {
     let (later, alpha) = (usize::from(later), journal.settings.alpha);
     if later < journal.initial_arms {
         return alpha / journal.initial_arms as f64;

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::bet::WeightedSums;
+use super::bet::{Bet, WeightedSums};
 use super::row::Sample;
 use crate::experiment::definition::journal::Journal;
 
@@ -45,6 +45,18 @@ impl Pair {
         let views = row.iter().map(|sample| sample.views).sum();
         let counts = time.is_empty() || is_judged(journal, arms, &time);
         Some(Self::new([arm?, rival?], views, time)).filter(|_| counts)
+    }
+
+    /// What the first arm earned as a multiple of the second, unless neither has earned anything.
+    pub fn estimate(&self) -> Option<f64> {
+        Some(self.sums[0].first / self.sums[1].first).filter(|ratio| !ratio.is_nan())
+    }
+
+    /// Bounds on that multiple, at which the bets each way reach their `thresholds`.
+    pub fn bounds(&self, thresholds: [f64; 2]) -> (f64, f64) {
+        let [arm, rival] = &self.sums;
+        let low = Bet::new(arm, rival).lower_bound(thresholds[0]);
+        (low, 1.0 / Bet::new(rival, arm).lower_bound(thresholds[1]))
     }
 
     /// Stretches of time together. They come in order.
@@ -155,7 +167,7 @@ fn is_judged(journal: &Journal, arms: [u16; 2], cycle: &Range<u64>) -> bool {
 
 /// The end of the last slot that a verdict may ever rest on.
 pub(super) fn last_judged(journal: &Journal) -> u64 {
-    let Some(finished) = &journal.finished else {
+    let Some(finished) = journal.finished() else {
         return u64::MAX;
     };
     match (finished.conclusion, journal.calendar.cycle(finished.time)) {

@@ -11,7 +11,7 @@ pub(crate) struct Judgement {
     pub conclusion: Option<Conclusion>,
     /// The arm that the conclusion names, or else the one with the best rate.
     pub leader: Option<u16>,
-    /// The arms that are not retired, best first.
+    /// The arms that are neither retired nor stopped, best first.
     pub ranked: Vec<u16>,
 }
 
@@ -22,7 +22,7 @@ impl Results {
 
     pub fn judge(&self, journal: &Journal) -> Judgement {
         let ranked = self.ranked(journal);
-        let conclusion = match journal.finished.as_ref().and_then(|end| end.conclusion) {
+        let conclusion = match journal.kept_conclusion() {
             Some(kept) => Some(kept).filter(|&kept| self.still_stands(journal, kept, &ranked)),
             None => self.conclude(journal, &ranked),
         };
@@ -41,7 +41,7 @@ impl Results {
 
     /// For each rival of the leader, or each arm if none leads, what keeps it from being ruled out.
     pub fn findings(&self, journal: &Journal, judgement: &Judgement) -> Vec<(u16, Finding)> {
-        let kept = journal.finished.as_ref().and_then(|end| end.conclusion);
+        let kept = journal.kept_conclusion();
         let aim = kept.or(judgement.leader.map(Conclusion::GoodEnough));
         let aim = aim.map(|aim| claim(journal, aim));
         let finding = |rival| {
@@ -62,8 +62,7 @@ impl Results {
     }
 
     fn ranked(&self, journal: &Journal) -> Vec<u16> {
-        let arms = (0..).zip(&journal.arms);
-        let active = arms.filter_map(|(id, arm)| arm.retired.is_none().then_some(id));
+        let active = journal.active().into_iter();
         let rates = self.fold.rates.among(active.clone()).if_evident();
         // An arm with a lucky handful of views does not lead.
         let rank = |id| (id, rates.is_established(id), rates.rate(id).unwrap_or(-1.0));
@@ -78,12 +77,14 @@ impl Results {
             ranked.iter().filter(|&&rival| rival != arm).all(|&rival| {
                 let comparison = self.compare(journal, arm, rival);
                 comparison.is_some_and(|comparison| comparison.test(ratio) == Finding::Shown)
-            })
+            }) && self.open_guardrails(journal, arm).is_empty()
         };
         let winners = ranked.iter().map(|&arm| Conclusion::Winner(arm));
         let good_enough = ranked.iter().map(|&arm| Conclusion::GoodEnough(arm));
         let mut candidates = winners.chain(good_enough);
-        (ranked.len() > 1).then(|| candidates.find(is_shown))?
+        // A lone control has won if the guardrails have stopped its rivals.
+        (ranked.len() > 1 || journal.stopped().next().is_some())
+            .then(|| candidates.find(is_shown))?
     }
 
     /// The verdict that an experiment finished with goes only if what it left out contradicts it.
@@ -95,7 +96,7 @@ impl Results {
         comparisons.all(|comparison| {
             let finding = comparison.test_in_full(ratio);
             matches!(finding, Finding::Shown | Finding::TooFewResults)
-        })
+        }) && self.open_guardrails(journal, arm).is_empty()
     }
 }
 

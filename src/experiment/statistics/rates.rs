@@ -126,6 +126,10 @@ impl Rates {
         places.iter().flat_map(row).collect()
     }
 
+    pub fn views(&self, arm: u16) -> f64 {
+        self.arm(arm).views
+    }
+
     /// The arm's plain mean reward, once it has a view.
     pub fn plain(&self, arm: u16) -> Option<f64> {
         let sums = self.arm(arm);

@@ -3,13 +3,14 @@
 //! An update costs by what changed, not by the age of the experiment.
 
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 use std::ops::Bound::{Excluded, Unbounded};
 
-use super::checkpoint::{ArmTotals, Checkpoint, Fold, Totals};
+use super::checkpoint::{Checkpoint, Fold};
 use super::evidence::last_judged;
-use super::row::{ArmCounts, RowKey, Sample, empty_row};
-use crate::Error;
+use super::overdue::Overdue;
+use super::row::{Rows, Sample};
+use super::totals::{ArmTotals, Totals};
+use crate::experiment::definition::cells::{Address, OverdueCounts};
 use crate::experiment::definition::journal::Journal;
 use crate::store::{Cell, Counts};
 
@@ -20,7 +21,10 @@ const SNAPSHOT_SPACING: u64 = 16;
 pub(crate) struct Results {
     pub(super) checkpoint: Checkpoint,
     /// The rows after the checkpoint.
-    pub(super) rows: BTreeMap<RowKey, Box<[ArmCounts]>>,
+    pub(super) rows: Rows,
+    /// The cells of overdue events after the checkpoint, and the sums of all such cells.
+    overdue_cells: BTreeMap<Cell, (Address, OverdueCounts)>,
+    pub(super) overdue: Overdue,
     totals: ArmTotals,
     /// The checkpoint's fold, continued through the slots up to `closed`.
     pub(super) fold: Fold,
@@ -40,7 +44,9 @@ impl Results {
     /// Goes on from `checkpoint`. The next update must bring every cell of a later slot.
     pub fn resume(journal: &Journal, checkpoint: Checkpoint) -> Self {
         Self {
-            rows: BTreeMap::new(),
+            rows: Rows::default(),
+            overdue_cells: BTreeMap::new(),
+            overdue: checkpoint.overdue.clone(),
             totals: checkpoint.totals.clone(),
             fold: checkpoint.fold.clone(),
             snapshots: Vec::new(),
@@ -52,21 +58,17 @@ impl Results {
     }
 
     /// Takes in the new totals of `cells`, and moves to `now`. Settled cells are passed over.
-    pub fn update(
-        &mut self,
-        journal: &Journal,
-        cells: &[(Cell, Counts)],
-        now: u64,
-    ) -> Result<(), Error> {
+    ///
+    /// If the journal [is revised](Journal::is_revised_by), the results must be made anew instead.
+    pub fn update(&mut self, journal: &Journal, cells: &[(Cell, Counts)], now: u64) {
         let closed = journal.calendar.closed(now).max(self.checkpoint.through);
         // The fold must be redone from the first slot that changed, or that a clock set back reopened.
         let mut redo_from = closed + 1;
-        let outcome = cells.iter().try_for_each(|&(cell, counts)| {
-            if self.set(journal, cell, counts)? {
+        for &(cell, counts) in cells {
+            if cell.slot > self.checkpoint.through && self.set(journal, cell, counts) {
                 redo_from = redo_from.min(cell.slot);
             }
-            Ok(())
-        });
+        }
         if self.last_judged != last_judged(journal) {
             (self.last_judged, redo_from) = (last_judged(journal), 0);
         }
@@ -75,29 +77,31 @@ impl Results {
         }
         (self.closed, self.now) = (closed, now);
         self.fold_closed_rows(journal);
-        outcome
     }
 
-    /// Returns whether the cell changed.
-    fn set(&mut self, journal: &Journal, cell: Cell, mut counts: Counts) -> Result<bool, Error> {
-        // A replica that missed the restoring of a backup may have named a period that it lacks.
-        let (Some(period), Some(place)) = (journal.period(cell.period), journal.place(cell)) else {
-            return Ok(false);
-        };
-        if cell.slot <= self.checkpoint.through {
-            return Ok(false);
+    /// Returns whether a row changed.
+    fn set(&mut self, journal: &Journal, cell: Cell, counts: Counts) -> bool {
+        let rows = self.rows.0.len();
+        if let Some((part, metric)) = self.rows.part(journal, cell) {
+            let old = *part;
+            part.set(metric, counts);
+            self.totals.add(&old, -1);
+            self.totals.add(part, 1);
+            return old != *part || self.rows.0.len() > rows;
         }
-        // A conversion proves its view, even if the replica that counted the view has crashed.
-        counts.views = counts.views.max(counts.conversions);
-
-        let row = self.rows.entry((cell.slot, cell.period));
-        let is_new = matches!(row, Entry::Vacant(_));
-        let old = &mut row.or_insert_with(|| empty_row(period, &journal.settings))[place].counts;
-        if counts.views < old.views || counts.conversions < old.conversions {
-            return Err(Error::StoreReset);
+        if let Some(address) =
+            Address::of(cell, journal).filter(|address| address.overdue.is_some())
+        {
+            let old = self
+                .overdue_cells
+                .insert(cell, (address.clone(), counts.into()));
+            let old = old.map(|(_, counts)| (counts, -1));
+            for (counts, sign) in old.into_iter().chain([(counts.into(), 1)]) {
+                self.totals.add_overdue(&address, counts, sign);
+                self.overdue.add(journal, &address, counts, sign);
+            }
         }
-        self.totals.replace(cell.arm, old, &counts);
-        Ok(std::mem::replace(old, counts) != counts || is_new)
+        false
     }
 
     /// Takes the fold back to before `slot`.
@@ -109,7 +113,7 @@ impl Results {
 
     fn fold_closed_rows(&mut self, journal: &Journal) {
         let from = self.fold.last_row.map_or(Unbounded, Excluded);
-        let rows = self.rows.range((from, Unbounded));
+        let rows = self.rows.0.range((from, Unbounded));
         for (&key, row) in rows.take_while(|((slot, _), _)| *slot <= self.closed) {
             self.fold.push(journal, key, row);
             let rows = self.fold.rows;
@@ -128,14 +132,23 @@ impl Results {
     pub fn settle(&mut self, journal: &Journal, through: u64) {
         let checkpoint = &mut self.checkpoint;
         checkpoint.through = through.clamp(checkpoint.through, self.closed);
-        while let Some(first) = self.rows.first_entry()
+        while let Some(first) = self.rows.0.first_entry()
             && first.key().0 <= checkpoint.through
         {
             let (key, row) = first.remove_entry();
             checkpoint.fold.push(journal, key, &row);
-            for part in &row {
-                let nothing = Counts::default();
-                checkpoint.totals.replace(part.arm, &nothing, &part.counts);
+            row.iter().for_each(|part| checkpoint.totals.add(part, 1));
+        }
+        while let Some(first) = self.overdue_cells.first_entry()
+            && first.key().slot <= checkpoint.through
+        {
+            let (address, counts) = first.remove();
+            checkpoint.totals.add_overdue(&address, counts, 1);
+            checkpoint.overdue.add(journal, &address, counts, 1);
+            if (self.overdue_cells.keys().next()).is_none_or(|next| next.slot > checkpoint.through)
+            {
+                checkpoint.overdue.drop_retired(journal);
+                self.overdue.drop_retired(journal);
             }
         }
         self.snapshots.retain(|old| old.rows > checkpoint.fold.rows);
@@ -172,10 +185,10 @@ impl Results {
         initial.chain(added).collect()
     }
 
-    /// The rows that have views and whose window is still open, each with its slot.
+    /// The rows that count and whose window is still open, each with its slot.
     pub(super) fn open_rows(&self, journal: &Journal) -> Vec<(u64, Vec<Sample>)> {
-        let rows = self.rows.range((self.closed + 1, 0)..);
-        rows.filter_map(|(&(slot, _), row)| Some((slot, Sample::of_row(journal, row)?)))
+        let rows = self.rows.0.range((self.closed + 1, 0)..);
+        rows.filter_map(|(&(slot, _), row)| Some((slot, Sample::of_row(journal, slot, row)?)))
             .collect()
     }
 }
@@ -227,18 +240,16 @@ mod tests {
                     results = Results::resume(&journal, saved);
                     cells = all.clone().into_iter().collect();
                 }
-                results.update(&journal, &cells, now).unwrap();
+                results.update(&journal, &cells, now);
                 results.settle(&journal, journal.calendar.horizon(now));
 
                 if round % 50 == 0 {
                     let mut plain = Results::new(&journal);
-                    plain
-                        .update(&journal, &Vec::from_iter(all.clone()), now)
-                        .unwrap();
+                    plain.update(&journal, &Vec::from_iter(all.clone()), now);
                     assert_eq!(encoded(&results.fold), encoded(&plain.fold));
                     assert_eq!(encoded(&results.totals), encoded(&plain.totals));
                 }
-                assert!(results.rows.len() <= 150 && results.snapshots.len() <= 5);
+                assert!(results.rows.0.len() <= 150 && results.snapshots.len() <= 5);
             }
             assert!(encoded(results.checkpoint()).len() < 3_500);
         }

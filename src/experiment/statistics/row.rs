@@ -1,24 +1,61 @@
 //! The unit that the statistics take in: one slot's counts under one period's weights.
 
+use std::collections::BTreeMap;
+
+use crate::experiment::definition::cells::{Address, Metric};
 use crate::experiment::definition::journal::{Journal, Period};
-use crate::experiment::definition::settings::Settings;
-use crate::store::{Counts, FULL_SQUARE_UNIT, MOMENT_UNIT, VALUE_UNIT};
+use crate::experiment::definition::settings::{MAX_GUARDRAILS, Settings};
+use crate::store::{Cell, Counts, FULL_SQUARE_UNIT, MOMENT_UNIT, VALUE_UNIT};
 
 /// A row's slot and period. Rows are folded in this order.
 pub(super) type RowKey = (u64, u32);
 
 /// One arm's part of a row.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct ArmCounts {
     pub arm: u16,
     pub weight: f64,
     /// The weight that the arm is sure to keep for the whole cycle.
     pub floor: f64,
     pub counts: Counts,
+    /// The views that had each guardrail's event.
+    pub events: [u64; MAX_GUARDRAILS],
+}
+
+impl ArmCounts {
+    /// Takes in the new totals of the arm's cell for `metric`.
+    pub fn set(&mut self, metric: Metric, counts: Counts) {
+        match metric {
+            Metric::Conversion => {
+                self.counts = counts;
+                // A conversion proves its view, even if the replica that counted it has crashed.
+                self.counts.views = counts.views.max(counts.conversions);
+            }
+            Metric::Guardrail(place) => {
+                self.events[usize::from(place)] = counts.conversions + counts.late;
+            }
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Rows(pub BTreeMap<RowKey, Box<[ArmCounts]>>);
+
+impl Rows {
+    /// The part of a row that `cell` belongs to. There is none for overdue events, or if a replica
+    /// that missed the restoring of a backup named a period or an arm that the journal lacks.
+    pub fn part(&mut self, journal: &Journal, cell: Cell) -> Option<(&mut ArmCounts, Metric)> {
+        let Address { arm, metric, .. } = Address::of(cell, journal)?;
+        let period = journal.period(cell.period)?;
+        let place = period.weights.iter().position(|&(id, _)| id == arm)?;
+        let row = self.0.entry((cell.slot, cell.period));
+        let row = row.or_insert_with(|| empty_row(period, &journal.settings));
+        Some((&mut row[place], metric))
+    }
 }
 
 /// A row of `period` that has no views yet.
-pub(crate) fn empty_row(period: &Period, settings: &Settings) -> Box<[ArmCounts]> {
+fn empty_row(period: &Period, settings: &Settings) -> Box<[ArmCounts]> {
     let arms = period.weights.iter().zip(&period.floors);
     arms.map(|(&(arm, weight), &floor)| ArmCounts {
         arm,
@@ -30,6 +67,7 @@ pub(crate) fn empty_row(period: &Period, settings: &Settings) -> Box<[ArmCounts]
             floor
         },
         counts: Counts::default(),
+        events: [0; MAX_GUARDRAILS],
     })
     .collect()
 }
@@ -45,7 +83,8 @@ pub(super) struct Rewards {
     /// The rewards with nothing left out: late ones too, and with no cap.
     pub full_sum: f64,
     pub full_squares: f64,
-    /// The part of `full_sum` that came late, and an estimate of its variance.
+    /// The part of `full_sum` that came late, which refunds can make negative, and an estimate of
+    /// its variance.
     pub late: f64,
     pub late_variance: f64,
 }
@@ -59,7 +98,7 @@ impl Rewards {
         let sum = share_of_cap(counts.capped);
         // The stored squares are rounded up, which matters only for rewards near 0.
         let squares = (counts.squares as f64 / MOMENT_UNIT).min(sum);
-        let late = share_of_cap(counts.full_value.saturating_sub(counts.value));
+        let late = share_of_cap(counts.full_value) - share_of_cap(counts.value);
         Self {
             sum,
             squares,
@@ -97,10 +136,11 @@ pub(super) struct Sample {
     pub views: f64,
     pub conversions: f64,
     pub rewards: Rewards,
+    events: [u64; MAX_GUARDRAILS],
 }
 
 impl Sample {
-    pub fn new(part: &ArmCounts, settings: &Settings) -> Self {
+    fn new(part: &ArmCounts, settings: &Settings) -> Self {
         Self {
             arm: part.arm,
             weight: part.weight,
@@ -108,14 +148,25 @@ impl Sample {
             views: part.counts.views as f64,
             conversions: part.counts.conversions as f64,
             rewards: Rewards::new(&part.counts, settings),
+            events: part.events,
         }
     }
 
-    /// Each arm's part of `row`, unless the row has no views.
-    pub fn of_row(journal: &Journal, row: &[ArmCounts]) -> Option<Vec<Self>> {
-        let has_views = row.iter().any(|part| part.counts.views > 0);
+    /// The same views, with the guardrail's events in place of conversions.
+    pub fn of_guardrail(&self, guardrail: u8) -> Self {
+        let conversions = self.events[usize::from(guardrail)] as f64;
+        Self {
+            conversions,
+            rewards: Rewards::yes_no(conversions, 0.0),
+            ..*self
+        }
+    }
+
+    /// Each arm's part of a `row` of `slot`, unless the row has no views or is excluded.
+    pub fn of_row(journal: &Journal, slot: u64, row: &[ArmCounts]) -> Option<Vec<Self>> {
+        let counts = row.iter().any(|part| part.counts.views > 0) && !journal.excludes_slot(slot);
         let sample = |part| Self::new(part, &journal.settings);
-        has_views.then(|| row.iter().map(sample).collect())
+        counts.then(|| row.iter().map(sample).collect())
     }
 
     #[cfg(test)]
@@ -127,6 +178,7 @@ impl Sample {
             views,
             conversions,
             rewards: Rewards::yes_no(conversions, 0.0),
+            events: [0; MAX_GUARDRAILS],
         }
     }
 }

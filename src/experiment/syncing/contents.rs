@@ -6,10 +6,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::experiment::definition::journal::Journal;
+use crate::experiment::definition::records::PeriodRecord;
 use crate::store::{Cell, Changes, Counts, Cursor, Record, Store};
 
 /// Reads the pages that follow `first`, and returns them all as one.
-pub(super) fn read_rest(store: &dyn Store, name: &str, first: Changes) -> Result<Changes, Error> {
+pub(super) fn read_rest(
+    store: &(impl Store + ?Sized),
+    name: &str,
+    first: Changes,
+) -> Result<Changes, Error> {
     let mut all = first;
     while all.more {
         let mut page = store.read(name, all.next)?;
@@ -26,7 +31,11 @@ pub(super) fn read_rest(store: &dyn Store, name: &str, first: Changes) -> Result
 }
 
 /// Reads every record and cell of experiment `id`, passing over its checkpoint.
-pub(super) fn read_whole(store: &dyn Store, name: &str, id: u64) -> Result<Changes, Error> {
+pub(super) fn read_whole(
+    store: &(impl Store + ?Sized),
+    name: &str,
+    id: u64,
+) -> Result<Changes, Error> {
     let start = Cursor {
         id,
         ..Cursor::default()
@@ -106,7 +115,7 @@ impl Contents {
 
     fn add(&mut self, records: &[Record], changes: &Changes) -> Result<(), Error> {
         for record in records {
-            self.journal.push(record)?;
+            self.journal.push(PeriodRecord::decode(record)?)?;
             // If the next record is refused, the next read starts from it.
             self.cursor.records += 1;
             self.last_record.clone_from(record);

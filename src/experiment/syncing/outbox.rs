@@ -1,9 +1,10 @@
 //! A replica's events on their way to the store, as numbered batches.
 
+use std::collections::BTreeMap;
 use std::mem;
 
 use super::state::State;
-use crate::experiment::definition::journal::Journal;
+use crate::experiment::definition::cells::OverdueCounts;
 use crate::experiment::definition::ticket::View;
 use crate::experiment::serving::conversions::PendingClaim;
 use crate::experiment::serving::request_path::Events;
@@ -24,6 +25,8 @@ pub(super) struct Outbox {
     claims: Vec<PendingClaim>,
     /// Once made, a batch keeps its events: the store may have applied it without our knowing.
     delivery: Delivery,
+    /// How many of `views` and of `claims` that batch has.
+    in_batch: (usize, usize),
 }
 
 #[derive(Default)]
@@ -44,6 +47,7 @@ impl Outbox {
             views: Vec::new(),
             claims: Vec::new(),
             delivery: Delivery::Idle,
+            in_batch: (0, 0),
         }
     }
 
@@ -93,11 +97,13 @@ impl Outbox {
     }
 
     /// Whether a fresh read could change what becomes of a claim. Its period may just have been
-    /// started by another replica, or it may have seemed late by a clock that was wrong.
+    /// started by another replica, or it may have seemed late by a clock that was wrong. An
+    /// overdue one is filed under the present time.
     pub fn needs_read(&self, state: &State) -> bool {
         self.claims.iter().any(|claim| {
             let is_late = claim.claimed.in_window != Some(claim.claimed.at_any_time);
-            claim.view.period > state.journal().current_number()
+            claim.is_overdue
+                || claim.view.period > state.journal().current_number()
                 || (is_late && state.time.is_in_doubt())
         })
     }
@@ -119,9 +125,8 @@ impl Outbox {
             if now <= claim.view.time + journal.calendar.window {
                 // The window is still open, so a claim that seemed late was judged by a fast clock.
                 claim.claimed = Claimed::new(claim.claimed.at_any_time, false);
-            } else if claim.too_old {
-                return false;
             }
+            claim.is_overdue &= now > claim.view.time + journal.calendar.retention();
             let is_known = knows(claim.experiment, &claim.view, &claim.name_in_ticket);
             orphaned.1 += u64::from(!is_known);
             is_known
@@ -140,23 +145,40 @@ impl Outbox {
         if self.is_empty() && horizon.is_none() && checkpoint.is_none() {
             return;
         }
-        let journal = state.journal();
-        self.sequence += 1;
+        let (calendar, cap) = (
+            &state.journal().calendar,
+            state.journal().settings.stored_cap(),
+        );
+        let mut additions = BTreeMap::<Cell, Counts>::new();
+        let mut add = |cell, counts| additions.entry(cell).or_default().add(counts);
+        (views.iter()).for_each(|views| add(views.cell, Counts::of_views(views.count)));
+        let mut checked = Vec::with_capacity(claims.len());
+        for pending in claims.iter().rev() {
+            let (metric, view, claimed) = (pending.metric, &pending.view, pending.claimed);
+            if pending.is_overdue {
+                let cell = metric.overdue_cell(calendar, view, state.time.clock.time);
+                add(
+                    cell,
+                    OverdueCounts::new(view, claimed.at_any_time, cap).into(),
+                );
+            } else {
+                checked.push(Claim {
+                    cell: metric.cell(calendar, view),
+                    ticket: metric.key(view),
+                    item: pending.item,
+                    claimed,
+                });
+            }
+        }
+        (self.sequence, self.in_batch) = (self.sequence + 1, (views.len(), claims.len()));
         self.delivery = Delivery::Sealed(Batch {
             replica: self.replica,
             sequence: self.sequence,
             acknowledged_slot: self.acknowledged_slot,
             last_record: state.contents.last_record.clone(),
-            additions: views
-                .iter()
-                .map(|views| (views.cell, Counts::of_views(views.count)))
-                .collect(),
-            claims: claims
-                .iter()
-                .rev()
-                .map(|pending| claim(pending, journal))
-                .collect(),
-            cap: journal.settings.stored_cap(),
+            additions: additions.into_iter().collect(),
+            claims: checked,
+            cap,
             horizon: horizon.unwrap_or(0),
             checkpoint,
         });
@@ -169,31 +191,21 @@ impl Outbox {
             return (0, 0);
         };
         self.acknowledged_slot = self.acknowledged_slot.max(batch.last_slot());
-        let Batch {
-            additions: views,
-            claims,
-            ..
-        } = batch;
-        self.views.truncate(self.views.len() - views.len());
-        self.claims.truncate(self.claims.len() - claims.len());
-        let views = views.iter().filter(|(cell, _)| cell.slot <= horizon);
-        let claims = claims.iter().filter(|claim| claim.cell.slot <= horizon);
-        (
-            views.map(|(_, counts)| counts.views).sum(),
-            claims.count() as u64,
-        )
-    }
-}
-
-fn claim(PendingClaim { view, claimed, .. }: &PendingClaim, journal: &Journal) -> Claim {
-    Claim {
-        cell: Cell {
-            slot: journal.calendar.slot(view.time).end,
-            period: view.period,
-            arm: view.arm,
-        },
-        ticket: view.key(),
-        item: 0,
-        claimed: *claimed,
+        self.views.truncate(self.views.len() - self.in_batch.0);
+        self.claims.truncate(self.claims.len() - self.in_batch.1);
+        let claims = batch
+            .claims
+            .iter()
+            .filter(|claim| claim.cell.slot <= horizon);
+        let mut expired = (0, claims.count() as u64);
+        for &(_, counts) in batch
+            .additions
+            .iter()
+            .filter(|(cell, _)| cell.slot <= horizon)
+        {
+            expired.0 += counts.views;
+            expired.1 += OverdueCounts::from(counts).events;
+        }
+        expired
     }
 }

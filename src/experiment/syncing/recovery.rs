@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use super::contents::Contents;
 use super::state::State;
 use crate::Error;
-use crate::experiment::definition::journal::Journal;
-use crate::experiment::definition::records::{ArmChange, Conclusion};
+use crate::experiment::definition::journal::{Journal, Status};
+use crate::experiment::definition::records::{Change, Conclusion};
 use crate::store::{Record, Store};
 
 /// Reads what the store now has. If that is nothing, the experiment is created again with its old
@@ -53,9 +53,9 @@ pub(super) fn losses(old: &Contents, new: &Contents) -> (u64, u64) {
     )
 }
 
-/// The changes of arms that `old` had and `new` lacks, in their order. They must be made again, or
-/// a retired arm would be shown once more.
-pub(super) fn lost_changes(old: &Contents, new: &Contents) -> VecDeque<ArmChange> {
+/// The changes that `old` had and `new` lacks, in their order. They must be made again, or an arm
+/// that was retired, stopped or paused would be shown once more.
+pub(super) fn lost_changes(old: &Contents, new: &Contents) -> VecDeque<Change> {
     let is_created_anew = old.cursor.id != new.cursor.id;
     let (old, new) = (&old.journal, &new.journal);
     let mut changes = Vec::new();
@@ -67,23 +67,51 @@ pub(super) fn lost_changes(old: &Contents, new: &Contents) -> VecDeque<ArmChange
             if is_created_anew && arm.retired.is_some() {
                 continue;
             }
-            changes.push((arm.added, ArmChange::Add(arm.name.clone())));
+            changes.push((arm.added, Change::Add(arm.name.clone())));
+        }
+        if let (Some(stop), None) = (arm.stopped, now.and_then(|arm| arm.stopped))
+            && old.guardrails == new.guardrails
+        {
+            changes.push((stop.time, Change::Stop(arm.name.clone(), stop.guardrail)));
         }
         if let (Some(time), None) = (arm.retired, now.and_then(|arm| arm.retired)) {
-            changes.push((time, ArmChange::Retire(arm.name.clone())));
+            changes.push((time, Change::Retire(arm.name.clone())));
         }
     }
     // An arm is added before one is retired at the same time, so that one always remains.
-    changes.sort_by_key(|(time, change)| (*time, matches!(change, ArmChange::Retire(_))));
-    let mut changes: VecDeque<_> = changes.into_iter().map(|(_, change)| change).collect();
-    if let (Some(finished), None) = (old.finished, new.finished) {
+    changes.sort_by_key(|(time, change)| (*time, matches!(change, Change::Retire(_))));
+    let of_arms = changes.into_iter().map(|(_, change)| change);
+    let mut changes: VecDeque<_> = lost_controls(old, new).chain(of_arms).collect();
+    if let (Some(finished), None) = (old.finished(), new.finished()) {
         let name = |arm: u16| &old.arms[usize::from(arm)].name;
         // A verdict names its arm by id, so it carries over only if the id still means that arm.
-        let conclusion = finished.conclusion.filter(|conclusion| {
+        let conclusion = old.kept_conclusion().filter(|conclusion| {
             let (Conclusion::Winner(arm) | Conclusion::GoodEnough(arm)) = *conclusion;
             new.active().contains(&arm) && new.id(name(arm)) == Ok(arm.into())
         });
-        changes.push_back(ArmChange::Finish(name(finished.arm).clone(), conclusion));
+        changes.push_back(Change::Finish(name(finished.arm).clone(), conclusion));
     }
     changes
+}
+
+/// The exclusions that `new` lacks, and the exposure and the pause or resumption of `old` if those
+/// are later than its own.
+fn lost_controls<'a>(old: &'a Journal, new: &'a Journal) -> impl Iterator<Item = Change> + 'a {
+    let last_switch = |journal: &Journal| match journal.status {
+        Status::Paused { since } => (since, 2 * journal.pauses.len() + 1),
+        _ => (
+            journal.pauses.last().map_or(0, |pause| pause.end),
+            2 * journal.pauses.len(),
+        ),
+    };
+    let switch = (last_switch(old) > last_switch(new)).then_some(match old.status {
+        Status::Paused { .. } => Change::Pause,
+        _ => Change::Resume,
+    });
+    let exposure = (old.exposure_set > new.exposure_set).then_some(Change::Expose(old.exposure));
+    let exclusions = old
+        .exclusions
+        .iter()
+        .filter(|time| !new.exclusions.contains(time));
+    (switch.into_iter().chain(exposure)).chain(exclusions.cloned().map(Change::Exclude))
 }

@@ -9,7 +9,7 @@ use super::outbox::Outbox;
 use super::state::State;
 use super::{recovery, schedule};
 use crate::Error;
-use crate::experiment::definition::records::ArmChange;
+use crate::experiment::definition::records::Change;
 use crate::experiment::serving::conversions::MAX_UNSYNCED_CONVERSIONS;
 use crate::experiment::serving::request_path::RequestPath;
 use crate::mutex::lock;
@@ -20,8 +20,8 @@ use crate::store::{Record, Store};
 struct Sender {
     outbox: Outbox,
     phase: Phase,
-    /// The changes of arms that the store lost, and that have yet to be made again.
-    lost_changes: VecDeque<ArmChange>,
+    /// The changes that the store lost, and that have yet to be made again.
+    lost_changes: VecDeque<Change>,
 }
 
 /// How a replica's copy stands to the store.
@@ -75,16 +75,24 @@ impl Replica {
         self.monitor.tell_caller()
     }
 
-    /// Syncs, and then makes the change that `change` gives for the state at that time, if any.
-    pub fn change_arms(&self, change: impl Fn(&State) -> Option<ArmChange>) -> Result<(), Error> {
+    /// Syncs, and then makes the change that `change` gives for the state at that time.
+    pub fn change(&self, change: impl Fn(&State) -> Change) -> Result<(), Error> {
         self.with_store(|sender| {
             self.flush(sender)?;
             self.read(sender)?;
-            self.restore_arms(sender)?;
+            self.restore_changes(sender)?;
             loop {
-                let change = change(&lock(&self.state));
-                if change.map_or(Ok(true), |change| self.propose(sender, change))? {
-                    return Ok(());
+                let state = lock(&self.state);
+                let change = change(&state);
+                let is_made = state.journal().has_made(&change);
+                drop(state);
+                let is_exclusion = matches!(change, Change::Exclude(_));
+                if is_made || self.propose(sender, change)? {
+                    if is_exclusion {
+                        // The exclusion's own period has weights from before it.
+                        self.propose(sender, Change::None)?;
+                    }
+                    return self.enforce_guardrails(sender);
                 }
             }
         })
@@ -101,10 +109,6 @@ impl Replica {
         let result = self.with_store(work);
         self.monitor.note_sync(&result);
         result
-    }
-
-    pub fn note_partial_history(&self, error: Error) {
-        self.monitor.post(error);
     }
 
     fn note_expired(&self, (views, conversions): (u64, u64)) {
@@ -241,12 +245,14 @@ impl Replica {
         self.requests.publish(state.routing(names));
     }
 
-    /// Makes the writes that all replicas share: a period, the horizon and a checkpoint, when due.
+    /// Makes the writes that all replicas share, when due: a stop, a period, the horizon and a
+    /// checkpoint.
     fn maintain(&self, sender: &mut Sender) -> Result<(), Error> {
-        self.restore_arms(sender)?;
+        self.restore_changes(sender)?;
+        self.enforce_guardrails(sender)?;
         let is_due = lock(&self.state).period_due();
         if is_due {
-            self.propose(sender, ArmChange::None)?;
+            self.propose(sender, Change::None)?;
         }
         let mut state = lock(&self.state);
         if state.checkpoint_due || state.horizon_due().is_some() {
@@ -258,10 +264,31 @@ impl Replica {
         Ok(())
     }
 
-    fn restore_arms(&self, sender: &mut Sender) -> Result<(), Error> {
+    fn enforce_guardrails(&self, sender: &Sender) -> Result<(), Error> {
+        loop {
+            let state = lock(&self.state);
+            let Some(change) = state.results.change_due(state.journal()) else {
+                return Ok(());
+            };
+            drop(state);
+            if self.propose(sender, change.clone())?
+                && let Change::Stop(arm, _) = change
+            {
+                log::warn!(
+                    "experiment {:?}: a guardrail has stopped arm {arm:?}",
+                    self.name
+                );
+            }
+        }
+    }
+
+    fn restore_changes(&self, sender: &mut Sender) -> Result<(), Error> {
         while let Some(change) = sender.lost_changes.front().cloned() {
             // Another replica may have made the change already.
-            let is_needed = lock(&self.state).journal().active_after(&change).is_ok();
+            let is_needed = {
+                let state = lock(&self.state);
+                state.journal().active_after(&change).is_ok() && !state.journal().has_made(&change)
+            };
             if !is_needed || self.propose(sender, change)? {
                 sender.lost_changes.pop_front();
             }
@@ -274,7 +301,7 @@ impl Replica {
     }
 
     /// Offers the next period, and returns whether it was taken rather than another replica's.
-    fn propose(&self, sender: &Sender, change: ArmChange) -> Result<bool, Error> {
+    fn propose(&self, sender: &Sender, change: Change) -> Result<bool, Error> {
         let (cursor, record) = {
             let state = lock(&self.state);
             (state.contents.cursor, state.next_period(change)?)
@@ -338,7 +365,7 @@ impl Syncing for Replica {
             if !self.flush(sender)? {
                 self.read(sender)?;
             }
-            self.restore_arms(sender)
+            self.restore_changes(sender)
         })
     }
 

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::replica::Replica;
 use crate::Error;
+use crate::experiment::definition::journal::Status;
 use crate::mutex::lock;
 
 /// The time between syncs, unless periods are shorter.
@@ -20,9 +21,8 @@ pub(super) fn interval(replica: &Replica) -> Duration {
     let routing = replica.requests.routing.load();
     let busy = INTERVAL.min(Duration::from_millis(routing.calendar.period));
     let now = routing.clock.time;
-    let is_over = routing
-        .finished
-        .is_some_and(|end| now > end + routing.calendar.window);
+    let is_over =
+        matches!(routing.status, Status::Finished(end) if now > end.time + routing.calendar.window);
     if replica.requests.standing.check_storable() == Err(Error::Deleted) {
         RESTING
     } else if replica.quiet_for() < IDLE || lock(&replica.requests.conversions).len() > 0 {

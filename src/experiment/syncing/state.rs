@@ -9,14 +9,14 @@ use super::contents::{Contents, read_rest, read_whole};
 use super::timekeeper::Timekeeper;
 use crate::Error;
 use crate::experiment::definition::journal::Journal;
-use crate::experiment::definition::records::{ArmChange, ClockStep, PeriodRecord, encode};
+use crate::experiment::definition::records::{Change, ClockStep, PeriodRecord, encode};
 use crate::experiment::serving::routing::Routing;
 use crate::experiment::statistics::{self, Results};
 use crate::store::{Changes, Checkpoint, Cursor, Record, Store};
 
 /// Changes with the fields of [`Contents`] or of the statistics. A checkpoint of any other version
 /// is passed over, and the state is worked out from the records and counts instead.
-const CHECKPOINT_VERSION: [u8; 2] = [2, statistics::Checkpoint::VERSION];
+const CHECKPOINT_VERSION: [u8; 2] = [3, statistics::Checkpoint::VERSION];
 
 /// The least number of periods from one checkpoint to the next.
 const CHECKPOINT_PERIODS: usize = 8;
@@ -32,7 +32,7 @@ pub(crate) struct State {
 
 impl State {
     /// Reads the experiment called `name`, or else returns the store's time.
-    pub fn load(store: &dyn Store, name: &str) -> Result<Result<Self, u64>, Error> {
+    pub fn load(store: &(impl Store + ?Sized), name: &str) -> Result<Result<Self, u64>, Error> {
         let first = store.read(name, Cursor::default())?;
         if first.next.records == 0 {
             return Ok(Err(first.now));
@@ -50,7 +50,11 @@ impl State {
         Self::from_first_page(store, name, store.create(name, id, definition)?)
     }
 
-    fn from_first_page(store: &dyn Store, name: &str, first: Changes) -> Result<Self, Error> {
+    fn from_first_page(
+        store: &(impl Store + ?Sized),
+        name: &str,
+        first: Changes,
+    ) -> Result<Self, Error> {
         let changes = read_rest(store, name, first)?;
         match &changes.checkpoint {
             None => Self::replay(&changes),
@@ -65,7 +69,7 @@ impl State {
     pub fn replay(changes: &Changes) -> Result<Self, Error> {
         let contents = Contents::new(changes)?;
         let results = Results::new(&contents.journal);
-        Self::new(contents, results, changes)
+        Ok(Self::new(contents, results, changes))
     }
 
     /// From a checkpoint and the changes since, unless the checkpoint will not do.
@@ -76,14 +80,14 @@ impl State {
             .filter(|_| *sum == checksum(body))?;
         let (mut contents, settled): (Contents, _) = postcard::from_bytes(fields).ok()?;
         let results = Results::resume(&contents.journal, settled);
-        if !can_take(&contents.journal, &results, changes) {
+        if !can_take(&contents, &results, changes) {
             return None;
         }
         contents.update(changes).ok()?;
-        Self::new(contents, results, changes).ok()
+        Some(Self::new(contents, results, changes))
     }
 
-    fn new(contents: Contents, results: Results, changes: &Changes) -> Result<Self, Error> {
+    fn new(contents: Contents, results: Results, changes: &Changes) -> Self {
         let cells: Vec<_> = contents
             .cells
             .iter()
@@ -95,10 +99,10 @@ impl State {
             results,
             checkpoint_due: false,
         };
-        (state.results).update(&state.contents.journal, &cells, state.time.clock.time)?;
+        (state.results).update(&state.contents.journal, &cells, state.time.clock.time);
         state.settle();
         state.checkpoint_due = changes.records.len() > 2 * state.checkpoint_periods();
-        Ok(state)
+        state
     }
 
     pub fn journal(&self) -> &Journal {
@@ -107,14 +111,14 @@ impl State {
 
     /// Whether [`update`](Self::update) can take `changes`. If not, the state must be replayed.
     pub fn can_take(&self, changes: &Changes) -> bool {
-        can_take(self.journal(), &self.results, changes)
+        can_take(&self.contents, &self.results, changes)
     }
 
     /// Takes in a read from the bookmark.
     pub fn update(&mut self, changes: &Changes) -> Result<(), Error> {
         self.contents.update(changes)?;
         self.time.read(&self.contents, changes.now);
-        (self.results).update(&self.contents.journal, &changes.cells, self.time.clock.time)?;
+        (self.results).update(&self.contents.journal, &changes.cells, self.time.clock.time);
         self.settle();
         Ok(())
     }
@@ -165,25 +169,18 @@ impl State {
     pub fn period_due(&self) -> bool {
         let (journal, now) = (self.journal(), self.time.clock.time);
         let start = journal.current().start;
-        let is_running = journal.finished.is_none() && self.contents.first_open_slot().is_some();
+        let is_running = journal.finished().is_none() && self.contents.first_open_slot().is_some();
         let is_over = journal.calendar.slot(start) != journal.calendar.slot(now);
-        let is_early = now < start && journal.finished.is_none();
+        let is_early = now < start && journal.finished().is_none();
         self.time.unrecorded_step != ClockStep::None || is_early || (is_running && is_over)
     }
 
     /// The record of a period that starts now, with `change`.
-    pub fn next_period(&self, change: ArmChange) -> Result<Record, Error> {
-        let (journal, start) = (self.journal(), self.time.clock.time);
-        let allocation = self
-            .results
-            .allocate(journal, &journal.active_after(&change)?, start)?;
-        Ok(encode(&PeriodRecord {
-            start,
-            change,
-            weights: allocation.weights,
-            floors: Some(allocation.floors),
-            clock_step: self.time.unrecorded_step,
-        }))
+    pub fn next_period(&self, change: Change) -> Result<Record, Error> {
+        let mut record =
+            (self.results).next_period(self.journal(), change, self.time.clock.time)?;
+        record.clock_step = self.time.unrecorded_step;
+        Ok(encode(&record))
     }
 
     /// `names` are those of the last routing.
@@ -193,13 +190,22 @@ impl State {
     }
 }
 
-/// Whether every changed cell is of a slot and a period that this replica still holds.
+/// Whether `changes` leave the settled statistics as they are.
 ///
-/// That fails in two rare cases: a replica that was out of touch for over a day stores views under
-/// its old period, or a store that has lost data takes events for a slot that had been settled.
-fn can_take(journal: &Journal, results: &Results, changes: &Changes) -> bool {
+/// That fails in three rare cases: a time is excluded, a replica that was out of touch for over a
+/// day stores views under its old period, or a store that has lost data takes events for a slot
+/// that had been settled.
+fn can_take(contents: &Contents, results: &Results, changes: &Changes) -> bool {
+    let journal = &contents.journal;
+    // Damaged or missing records are found when the changes are taken in.
+    let records = contents
+        .check_last_record(changes)
+        .unwrap_or_default()
+        .iter();
+    let mut records = records.filter_map(|record| PeriodRecord::decode(record).ok());
     let mut cells = changes.cells.iter();
-    cells.all(|(cell, _)| cell.slot > results.settled() && !journal.has_dropped(cell.period))
+    !records.any(|record| journal.is_revised_by(&record))
+        && cells.all(|(cell, _)| cell.slot > results.settled() && !journal.has_dropped(cell.period))
 }
 
 fn checksum(bytes: &[u8]) -> [u8; 8] {

@@ -1,13 +1,10 @@
-//! A report as a table and as sentences.
+//! A report as sentences.
 
-use std::fmt;
-
-use super::figures::{amount, exact_percent, places, roughly};
+use super::figures::{exact_percent, places, roughly};
 use super::lift::Lead;
-use super::report::{ArmReport, Report};
+use super::report::Report;
 use super::span::{Span, date};
 use super::verdict::{Verdict, Waiting};
-use crate::text::{grouped, one_line, write_table};
 
 const WEEK_IN_SECONDS: u64 = 7 * 86_400;
 
@@ -23,6 +20,16 @@ impl Report {
         let mut lines = vec![match (&verdict, self.waiting_for()) {
             (_, Some(Waiting::Finished)) => "no verdict".into(),
             (_, Some(waiting)) => format!("{verdict}: waiting for {waiting}"),
+            (_, None)
+                if self
+                    .arms()
+                    .iter()
+                    .filter(|arm| !arm.retired && !arm.stopped)
+                    .count()
+                    == 1 =>
+            {
+                format!("{verdict}, since the guardrails have stopped its rivals.")
+            }
             (Verdict::GoodEnough(_), None) => {
                 let margin = exact_percent(self.margin());
                 format!("{verdict}, at {confidence} confidence: no arm is over {margin} better.")
@@ -35,13 +42,48 @@ impl Report {
             lines.push(self.scope_sentence());
             lines.extend(span_sentences(span));
         }
+        lines.extend(self.stop_sentences());
+        lines.extend(self.excluded().iter().map(|time| {
+            format!(
+                "Views from {} to {} are excluded.",
+                date(time.start),
+                date(time.end)
+            )
+        }));
+        lines.extend(self.traffic_sentence());
+        lines.join("\n")
+    }
+
+    fn stop_sentences(&self) -> impl Iterator<Item = String> {
+        let unretired = self.arms().iter().filter(|arm| !arm.retired);
+        unretired.filter_map(|arm| {
+            let broken = arm.guardrails.iter().find(|guardrail| guardrail.stopped)?;
+            Some(format!(
+                "{:?} was stopped: it had over {} more of {:?} than the control, for each view.",
+                arm.name,
+                exact_percent(broken.tolerance),
+                broken.name,
+            ))
+        })
+    }
+
+    /// Who sees what, unless everyone takes part.
+    fn traffic_sentence(&self) -> Option<String> {
         if let Some(arm) = self.finished() {
-            lines.push(format!(
-                "The experiment has finished, and {:?} gets all the traffic.",
-                arm.name
+            let name = &arm.name;
+            return Some(format!(
+                "The experiment has finished, and {name:?} gets all the traffic."
             ));
         }
-        lines.join("\n")
+        let control = &self.control()?.name;
+        if self.is_paused() {
+            return Some(format!(
+                "The experiment is paused, and {control:?} gets all the traffic."
+            ));
+        }
+        let share = exact_percent(self.exposure());
+        (self.exposure() < 1.0)
+            .then(|| format!("{share} of new visitors take part, and the others see {control:?}."))
     }
 
     fn lead_sentence(&self, Lead { over, lift }: &Lead) -> String {
@@ -66,16 +108,6 @@ impl Report {
         match self.cap() {
             None => format!("That counts conversions within {window} of a view."),
             Some(cap) => format!("That counts value within {window} of a view, up to {cap} each."),
-        }
-    }
-
-    fn lift_text(&self, arm: &ArmReport) -> String {
-        let is = |other: Option<&ArmReport>| other.is_some_and(|other| other.name == arm.name);
-        match arm.lift {
-            Some(lift) => lift.to_string(),
-            None if is(self.control()) => "control".into(),
-            None if is(self.baseline()) => "leader".into(),
-            None => "-".into(),
         }
     }
 }
@@ -108,70 +140,4 @@ fn span_sentences(span: &Span) -> Vec<String> {
         lines.push("Some days of the week count more often than others.".into());
     }
     lines
-}
-
-fn share_text(arm: &ArmReport) -> String {
-    if arm.retired {
-        "retired".into()
-    } else {
-        format!("{:.1}%", arm.share * 100.0)
-    }
-}
-
-impl fmt::Display for Report {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.cap().is_some() {
-            let header = [
-                "arm",
-                "views",
-                "conversions",
-                "late",
-                "value",
-                "above cap",
-                "per view",
-                "share",
-                "lift",
-            ];
-            let per_view = |rate: f64| format!("{rate:.*}", places(rate, 3).max(2));
-            let row = |arm: &ArmReport| {
-                [
-                    one_line(&arm.name),
-                    grouped(arm.views),
-                    grouped(arm.conversions),
-                    grouped(arm.late),
-                    amount(arm.value),
-                    amount(arm.above_cap),
-                    arm.rate.map_or("-".into(), per_view),
-                    share_text(arm),
-                    self.lift_text(arm),
-                ]
-            };
-            write_table(f, header, self.arms().iter().map(row))?;
-        } else {
-            let header = [
-                "arm",
-                "views",
-                "conversions",
-                "late",
-                "rate",
-                "share",
-                "lift",
-            ];
-            let percent =
-                |rate: f64| format!("{:.*}%", places(rate * 100.0, 2).max(2), rate * 100.0);
-            let row = |arm: &ArmReport| {
-                [
-                    one_line(&arm.name),
-                    grouped(arm.views),
-                    grouped(arm.conversions),
-                    grouped(arm.late),
-                    arm.rate.map_or("-".into(), percent),
-                    share_text(arm),
-                    self.lift_text(arm),
-                ]
-            };
-            write_table(f, header, self.arms().iter().map(row))?;
-        }
-        write!(f, "\n{}", self.summary())
-    }
 }
