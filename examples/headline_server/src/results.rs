@@ -1,13 +1,14 @@
 //! The results page.
 
 use maud::{Markup, PreEscaped, html};
+use multiarm::Error;
 use multiarm::experiment::{ArmReport, Health, Report, Slot};
 
 use crate::setup::{self, WINDOW};
 use crate::words::{self, count, percent};
 use crate::{chart, pages};
 
-pub fn page(report: &Report, history: &[Slot], health: &Health) -> Markup {
+pub fn page(report: &Report, history: Result<&[Slot], &Error>, health: &Health) -> Markup {
     let body = html! {
         p #offline role="alert" hidden {
             "The server is not answering, so these results are out of date. "
@@ -24,7 +25,10 @@ pub fn page(report: &Report, history: &[Slot], health: &Health) -> Markup {
             }
             section.verdict { (words::verdict(report)) }
             @for (place, arm) in report.arms().iter().enumerate() { (card(place, arm, report)) }
-            (chart::traffic(history))
+            @match history {
+                Ok(slots) => (chart::traffic(slots)),
+                Err(error) => p role="alert" { "The chart of traffic cannot be drawn: " (error) "." },
+            }
         }
         (glossary())
         script { (PreEscaped(include_str!("refresh.js"))) }

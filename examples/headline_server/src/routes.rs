@@ -102,7 +102,7 @@ async fn results(State(experiment): State<Experiment>) -> impl IntoResponse {
     let page = tokio::task::spawn_blocking(move || {
         // In this order, the report has every arm that the history has.
         let (history, report) = (experiment.history(), experiment.report());
-        results::page(&report, &history, &experiment.health())
+        results::page(&report, history.as_deref(), &experiment.health())
     });
     page.await.map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
 }
