@@ -17,6 +17,7 @@ fn main() {
         ("options", options::options),
         ("refitting", options::refitting),
         ("sharing", options::sharing),
+        ("filtering", options::filtering),
         ("policies", policies::rounds),
         ("half-life", policies::half_life),
         ("turnover", policies::turnover),

@@ -68,33 +68,82 @@ pub fn refitting() {
 }
 
 pub fn sharing() {
-    const ROUNDS: u32 = 1_000_000;
-    for arms in [2, 5, 10] {
-        let (shared, alone) = median(7, |seed| {
-            let shared = seasoned(plain(arms, seed), 0).share();
-            let mut luck = Generator::seed_from_u64(u64::MAX);
-            let mut play = |rounds| {
-                for _ in 0..rounds {
-                    let play = shared.play();
-                    let paid = luck.random::<f64>() < rate(*play.arm(), arms);
-                    play.finish(paid).unwrap();
-                }
+    const ROUNDS: u32 = 500_000;
+    let shared_time = |builder: Builder<usize>, threads: u32| {
+        let shared = seasoned(builder, 0).share();
+        let arms = shared.lock().arm_count();
+        let play = |rounds, seed| {
+            let mut luck = Generator::seed_from_u64(seed);
+            for _ in 0..rounds {
+                let play = shared.play();
+                let paid = luck.random::<f64>() < rate(*play.arm(), arms);
+                play.finish(paid).unwrap();
+            }
+        };
+        play(ROUNDS / 5, u64::MAX);
+        let on_each = || {
+            std::thread::scope(|scope| {
+                (0..threads).for_each(|thread| {
+                    _ = scope.spawn(move || play(ROUNDS / threads, thread.into()))
+                });
+            })
+        };
+        1e9 * seconds(on_each) / f64::from(ROUNDS)
+    };
+    println!("  against a plain round: shared, on two threads, detect_changes, shared with it");
+    for arms in [2, 5, 10, 1_000] {
+        let time = |builder| round_time(seasoned(builder, 0), ROUNDS);
+        let forms: [&dyn Fn(Builder<usize>) -> f64; 4] = [
+            &|builder| shared_time(builder, 1),
+            &|builder| shared_time(builder, 2),
+            &|builder| time(builder.detect_changes()),
+            &|builder| shared_time(builder.detect_changes(), 1),
+        ];
+        print!("  | {arms} |");
+        for form in forms {
+            let (with, without) =
+                median(5, |seed| (form(plain(arms, seed)), time(plain(arms, seed))));
+            print!(" {:.1}× ({with:.0} ns) |", with / without);
+        }
+        println!();
+    }
+}
+
+/// A choice among 10 arms, in a million against a thousand.
+pub fn filtering() {
+    type Call = fn(&mut Bandit<usize>) -> usize;
+    let calls: [(&str, Call); 2] = [
+        ("select_among", |bandit| bandit.select_among(0..10).unwrap()),
+        ("decide_among", |bandit| {
+            bandit.decide_among(0..10).unwrap().arm
+        }),
+    ];
+    // A tenth of the arms have fallen, and none of those is eligible.
+    let mut bandits = [1_000_000, 1_000].map(|arms| {
+        let mut bandit = plain(arms, 0).detect_changes().build().unwrap();
+        for arm in (0..10).chain(arms - arms / 10..arms) {
+            bandit.record(arm, 900, 100).unwrap();
+            bandit
+                .record(
+                    arm,
+                    if arm < 10 { 90 } else { 1 },
+                    if arm < 10 { 10 } else { 99 },
+                )
+                .unwrap();
+        }
+        bandit
+    });
+    for (name, call) in calls {
+        let (large, small) = median(7, |_| {
+            let time = |bandit: &mut Bandit<usize>| {
+                seconds(|| (0..1_000).map(|_| call(bandit)).sum::<usize>())
             };
-            play(ROUNDS / 5);
-            let time = 1e9 * seconds(|| play(ROUNDS)) / f64::from(ROUNDS);
-            (time, round_time(seasoned(plain(arms, seed), 0), ROUNDS))
-        });
-        let (detecting, without) = median(7, |seed| {
-            let time = |builder| round_time(seasoned(builder, 0), ROUNDS);
-            (
-                time(plain(arms, seed).detect_changes()),
-                time(plain(arms, seed)),
-            )
+            bandits.each_mut().map(time).into()
         });
         println!(
-            "  {arms} arms: shared {:.2}× ({shared:.0} ns), detect_changes {:.2}× ({detecting:.0} ns)",
-            shared / alone,
-            detecting / without
+            "  {name}: {:.2} µs, {:.2}× that in a thousand",
+            1e3 * large,
+            large / small
         );
     }
 }

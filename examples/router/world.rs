@@ -125,6 +125,9 @@ impl World {
             replies.insert((at, number), (request, took));
             log.push((back_end, took.unwrap_or(TIME_OUT)));
         }
+        for ((at, _), (request, took)) in replies {
+            rule.reply(request, took, millis(at));
+        }
         log
     }
 

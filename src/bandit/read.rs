@@ -71,6 +71,11 @@ impl<A: Clone + Eq + Hash> Bandit<A> {
         let units = self.agent.support();
         for (arm, row) in report.arms.iter_mut().enumerate() {
             row.change = changes.and_then(|changes| changes.last(arm, &units));
+            if let Some(change) = &mut row.change {
+                // Under load, the detector sees only some of the results that the arm keeps.
+                let kept = self.agent.posteriors[arm].sums.count().round() as u64;
+                change.plays_since = change.plays_since.max(kept);
+            }
             row.load = load.and_then(|load| load.effect(arm, &units));
             row.stalled = load.is_some_and(|load| load.is_stalled(arm));
         }

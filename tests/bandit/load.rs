@@ -306,3 +306,31 @@ fn load_follows_arms_that_come_and_go_and_a_bandit_that_is_replaced() {
     traffic.hung.clear();
     assert!(stalled(&traffic).is_empty());
 }
+
+#[test]
+fn misses_that_come_late_are_neither_load_nor_a_stall() {
+    for seed in 0..5 {
+        let router = Bandit::builder(0..3).seed(seed).build().unwrap().share();
+        let (mut luck, mut misses) = (Generator::seed_from_u64(!seed), VecDeque::new());
+        for round in 0..20_000 {
+            let play = router.play();
+            match luck.random_bool([0.05, 0.04, 0.03][*play.arm()]) {
+                true => play.finish(true).unwrap(),
+                false => misses.push_back(play),
+            }
+            if misses.len() > 400 {
+                misses.pop_front();
+            }
+            if round % 250 == 0 {
+                let report = router.lock().report();
+                assert!(
+                    report
+                        .arms
+                        .iter()
+                        .all(|row| row.load.is_none() && !row.stalled),
+                    "{report}"
+                );
+            }
+        }
+    }
+}

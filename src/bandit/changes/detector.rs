@@ -69,9 +69,17 @@ impl Losses {
         }
     }
 
-    /// The lost plays for each result.
-    fn share(&self) -> f64 {
-        self.least[0].min(self.least[1])
+    /// The lost plays for each result, given what two stretches lack and how many results they have.
+    ///
+    /// Plays are lost at a steady rate. So it is 0 unless the later stretch lacks what the rate of the
+    /// earlier one predicts, to within three standard errors.
+    fn share(&self, [(earlier, before), (later, after)]: [(f64, f64); 2]) -> f64 {
+        let rate = earlier / before;
+        if (later - rate * after).powi(2) >= 9.0 * rate * (1.0 + rate) * after {
+            return 0.0;
+        }
+        rate.min(later / after)
+            .clamp(0.0, self.least[0].min(self.least[1]))
     }
 }
 
@@ -209,8 +217,9 @@ impl Detector {
         }
         let earlier = start.in_flight - self.losses.origin;
         let later = now.in_flight - start.in_flight;
-        let lacking = (earlier / before.count()).min(later / after.count());
-        let shared = lacking.clamp(0.0, self.losses.share());
+        let shared = self
+            .losses
+            .share([(earlier, before.count()), (later, after.count())]);
         let (earlier, later) = (
             earlier - shared * before.count(),
             later - shared * after.count(),

@@ -144,6 +144,8 @@ impl Changes {
         start: Start,
     ) -> Option<Option<Checkpoint>> {
         let detector = &mut self.detectors[arm];
+        // A play that is dropped has a result too, so none is lost.
+        detector.losses.least = [0.0; 2];
         let mut change = None;
         if !load.matters(arm) {
             change = detector.find_change(step, 1.0);

@@ -42,6 +42,8 @@ fn lowest_load(bucket: usize) -> u64 {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Buckets {
     sums: Vec<Sums>,
+    /// By bucket, the plays that have not ended.
+    open: Vec<u64>,
     /// The weight of all their results.
     weight: f64,
     until_test: u32,
@@ -61,12 +63,29 @@ impl Buckets {
         !self.blocks.is_empty()
     }
 
+    /// Notes the start of a play.
+    #[inline]
+    pub fn start(&mut self, bucket: usize) {
+        if bucket >= self.sums.len() {
+            self.sums.resize(bucket + 1, Sums::default());
+            self.open.resize(bucket + 1, 0);
+        }
+        self.open[bucket] += 1;
+    }
+
+    /// Notes the end of a play that has not been written off.
+    #[inline]
+    pub fn end(&mut self, bucket: usize) {
+        self.open[bucket] -= 1;
+    }
+
+    pub fn write_off_open(&mut self) {
+        self.open.fill(0);
+    }
+
     /// Learns a result. Once load matters, no bucket keeps more than the `most` weight.
     #[inline]
     pub fn add(&mut self, bucket: usize, result: Sums, most: f64) {
-        if bucket >= self.sums.len() {
-            self.sums.resize(bucket + 1, Sums::default());
-        }
         let sums = &mut self.sums[bucket];
         if !self.blocks.is_empty() && sums.count() > most {
             self.weight -= sums.count() - most;
@@ -89,25 +108,40 @@ impl Buckets {
 
     /// Has load matter if some split into lower and higher loads has a log ratio over the
     /// `threshold`, with the higher ones worse.
+    ///
+    /// Results need not come in the order of their plays, so a load that was met only lately may lack
+    /// its slow ones. So the open plays of the lower loads are counted as slow results.
     #[inline(never)]
     fn test(&mut self, threshold: f64) {
         self.until_test = TEST_INTERVAL;
         let threshold = if self.matter() { TO_GO_ON } else { threshold };
         let all = self.total();
-        let (screen, mut lower) = (Screen::new(&all, threshold), Sums::default());
-        let mut splits = self.sums.iter().take(self.sums.len().saturating_sub(1));
-        let differ = splits.any(|&sums| {
-            lower += sums;
+        let (screen, mut lower, mut lower_open) =
+            (Screen::new(&all, threshold), Sums::default(), 0);
+        let mut splits = self
+            .sums
+            .iter()
+            .zip(&self.open)
+            .take(self.sums.len().saturating_sub(1));
+        let differ = splits.any(|(&sums, open)| {
+            (lower, lower_open) = (lower + sums, lower_open + open);
             let higher = all - lower;
+            if !screen.passes(&lower) || lower.distance() >= higher.distance() {
+                return false;
+            }
+            // A play that is found open is slow in proportion to its length, so its distance from the
+            // best end is Σ f² / Σ f on average. That is a failure for yes/no rewards, and `max`
+            // makes it one if there has been no distance at all.
+            let slow = Sums::of((lower.products / lower.failures).max(0.0));
+            let lower = lower + slow * lower_open as f64;
             let smaller = if lower.count() < higher.count() {
                 &lower
             } else {
                 &higher
             };
-            screen.passes(&lower)
-                && lower.mean() > higher.mean()
-                && contrast::log_ratio(&lower, &higher, contrast::dispersion(&all, smaller))
-                    > threshold
+            let dispersion = contrast::dispersion(&(lower + higher), smaller);
+            lower.distance() < higher.distance()
+                && contrast::log_ratio(&lower, &higher, dispersion) > threshold
         });
         if differ {
             self.pool();
@@ -172,7 +206,13 @@ impl Buckets {
             }
             light += block.sums;
         }
-        (light, self.sums.len())
+        (
+            light,
+            self.sums
+                .iter()
+                .rposition(|sums| sums.count() > 0.0)
+                .map_or(0, |last| last + 1),
+        )
     }
 
     /// If load matters: the results below some load, that load, and the results from it up. It is the

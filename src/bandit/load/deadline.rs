@@ -8,7 +8,9 @@ use std::collections::VecDeque;
 const FACTOR: u64 = 4;
 const MARGIN: u64 = 32;
 
-/// The age at which a play is overdue while none has been answered.
+/// The first answers are the quickest. So until there have been this many, no play is overdue before
+/// the age `FIRST_LIMIT`.
+const FIRST_ANSWERS: u64 = 64;
 const FIRST_LIMIT: u64 = 1_024;
 
 /// An age stays usual for this many times its length, so that results may come in batches.
@@ -32,6 +34,7 @@ pub(super) struct Deadline {
     /// next review.
     oldest: u64,
     next_review: u64,
+    answers: u64,
 }
 
 impl Deadline {
@@ -44,6 +47,7 @@ impl Deadline {
             held_until: 0,
             oldest: 0,
             next_review: 0,
+            answers: 0,
         }
     }
 
@@ -70,6 +74,7 @@ impl Deadline {
     pub fn end(&mut self, number: u64, is_answered: bool) -> bool {
         let age = self.next - number;
         self.oldest = self.oldest.max(age * u64::from(is_answered));
+        self.answers += u64::from(is_answered);
         let Some(place) = (self.queue.len() as u64).checked_sub(age) else {
             return false;
         };
@@ -110,7 +115,12 @@ impl Deadline {
             Some(usual) if self.next < self.held_until => oldest.clamp(usual, self.limit),
             Some(usual) => usual / 2,
         };
-        (self.usual, self.limit) = (Some(usual), FACTOR * usual + MARGIN);
+        let least = if self.answers < FIRST_ANSWERS {
+            FIRST_LIMIT
+        } else {
+            0
+        };
+        (self.usual, self.limit) = (Some(usual), least.max(FACTOR * usual + MARGIN));
         self.next_review = self.next + usual.max(MARGIN);
     }
 }

@@ -51,7 +51,7 @@ pub(crate) struct Load {
     positions: BTreeMap<u64, usize>,
     deadline: Deadline,
     /// Of all arms.
-    punctuality: Punctuality,
+    answers: Answers,
     /// Holds the arms that have stalled.
     pub(super) probes: Probes,
     /// The sums of one failure.
@@ -68,27 +68,28 @@ struct ArmLoad {
     overdue: u64,
     /// Plays with lower numbers date from before a stall or a change, and are written off.
     counted_from: u64,
-    /// The plays that have gone overdue since it last answered.
+    /// When it last answered, and how many of the plays that started since have gone overdue.
+    answered_at: u64,
     run: u64,
     is_stalled: bool,
-    punctuality: Punctuality,
+    answers: Answers,
     buckets: Buckets,
     /// Whether load mattered when the change detector last asked.
     mattered: bool,
 }
 
-/// How many plays had a result in time, and how many did not.
+/// How many plays were answered in time with more than a failure, and how many were not.
 #[derive(Clone, Copy, Debug, Default)]
-struct Punctuality {
-    in_time: u64,
-    overdue: u64,
+struct Answers {
+    given: u64,
+    missed: u64,
 }
 
-impl Punctuality {
-    /// The chance that a play goes overdue, going by the plays before the last `run` that did.
-    fn chance_of_overdue(&self, run: u64) -> f64 {
-        let overdue = (self.overdue - run) as f64;
-        (overdue + 1.0) / (overdue + self.in_time as f64 + 2.0)
+impl Answers {
+    /// The chance that a play is not answered, going by the plays before the last `run` that were not.
+    fn chance_of_none(&self, run: u64) -> f64 {
+        let missed = (self.missed - run) as f64;
+        (missed + 1.0) / (missed + self.given as f64 + 2.0)
     }
 }
 
@@ -101,7 +102,7 @@ impl Load {
             arms: vec![None; arms],
             positions: BTreeMap::new(),
             deadline: Deadline::new(),
-            punctuality: Punctuality::default(),
+            answers: Answers::default(),
             probes: Probes::default(),
             failure,
             most_in_bucket: if detects_changes {
@@ -124,6 +125,7 @@ impl Load {
             })
         });
         state.open += 1;
+        state.buckets.start(bucket(state.open));
         Start {
             number: self.deadline.start(state.id),
             bucket: bucket(state.open) as u32,
@@ -156,17 +158,17 @@ impl Load {
         if state.is_stalled {
             return;
         }
-        state.run += 1;
-        let mut records = [&mut state.punctuality, &mut self.punctuality];
-        records.iter_mut().for_each(|record| record.overdue += 1);
+        state.run += u64::from(number >= state.answered_at);
+        let mut records = [&mut state.answers, &mut self.answers];
+        records.iter_mut().for_each(|record| record.missed += 1);
         let [own, all] = records
             .each_ref()
-            .map(|record| record.chance_of_overdue(state.run));
+            .map(|record| record.chance_of_none(state.run));
         if state.run >= LEAST_RUN && -own.max(all).ln() * state.run as f64 > STALL_SURPRISE {
             // The run says nothing of how often plays are late in ordinary times.
             records
                 .into_iter()
-                .for_each(|record| record.overdue -= state.run);
+                .for_each(|record| record.missed -= state.run);
             state.is_stalled = true;
             self.probes.fell(arm, 1.0, now);
         }
@@ -185,18 +187,24 @@ impl Load {
         let counts = start.number >= state.counted_from;
         state.open -= u64::from(in_time);
         state.overdue -= u64::from(!in_time && counts);
+        if counts {
+            state.buckets.end(start.bucket as usize);
+        }
         let Some(result) = result else { return };
-        state.punctuality.in_time += u64::from(in_time);
-        self.punctuality.in_time += u64::from(in_time);
+        for record in [&mut state.answers, &mut self.answers] {
+            record.given += u64::from(in_time && is_answered);
+            record.missed += u64::from(in_time && !is_answered);
+        }
         if counts && !state.is_stalled {
             state
                 .buckets
                 .add(start.bucket as usize, result, self.most_in_bucket);
         }
         if in_time || is_answered {
-            state.run = 0;
+            (state.answered_at, state.run) = (self.deadline.now(), 0);
             if std::mem::take(&mut state.is_stalled) {
                 (state.overdue, state.counted_from) = (0, self.deadline.now());
+                state.buckets.write_off_open();
                 self.probes.replace(arm, None);
             }
         }
