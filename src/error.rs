@@ -286,6 +286,33 @@ pub enum Error {
         results: u64,
     },
 
+    /// A replica has no room for another deferred play. That play was cancelled.
+    #[cfg(feature = "replicated")]
+    #[error(
+        "{plays} deferred plays already wait on this replica, which is all that it holds; use a \
+         shorter window, or more replicas"
+    )]
+    TooManyDeferred {
+        /// How many wait.
+        plays: usize,
+    },
+
+    /// An arm of a replicated bandit does not come back from serde as it was.
+    #[cfg(feature = "replicated")]
+    #[error("an arm cannot be stored: {reason}")]
+    InvalidArm {
+        /// What went wrong.
+        reason: String,
+    },
+
+    /// The store has no replicated bandit of this name.
+    #[cfg(feature = "replicated")]
+    #[error("the store has no bandit {name}")]
+    UnknownBandit {
+        /// The name.
+        name: String,
+    },
+
     /// A store holds damaged data, another program's or a newer release's. It was left as it is.
     #[cfg(feature = "store")]
     #[error("the store cannot be used: {reason}")]

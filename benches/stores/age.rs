@@ -7,7 +7,7 @@ use multiarm::Error;
 use multiarm::experiment::store::{Batch, Changes, Cursor, Record};
 use multiarm::experiment::{MemoryStore, Store};
 
-use crate::server::Server;
+use crate::redis_server::Server;
 use crate::support::*;
 
 /// Each is four periods past a checkpoint, which is half of the way to the next.

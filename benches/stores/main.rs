@@ -7,8 +7,8 @@
 mod age;
 mod many;
 #[expect(dead_code, reason = "the tests also kill and restart their servers")]
-#[path = "../../tests/stores/server.rs"]
-mod server;
+#[path = "../../tests/stores/redis_server.rs"]
+mod redis_server;
 mod support;
 mod syncs;
 mod users;

@@ -7,7 +7,7 @@ use std::{fs, thread};
 
 use multiarm::experiment::Experiment;
 
-use crate::server::Server;
+use crate::redis_server::Server;
 use crate::support::*;
 
 const ROUND_TRIP: Duration = Duration::from_millis(2);

@@ -3,7 +3,7 @@ use std::time::{Duration, Instant};
 
 use multiarm::experiment::{Experiment, RedisStore, SqliteStore, Store};
 
-use crate::server::Server;
+use crate::redis_server::Server;
 
 /// The name and address of each store. The SQLite file is in the server's folder.
 pub fn addresses(server: &Server) -> [(&'static str, String); 2] {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use multiarm::experiment::Experiment;
 use multiarm::rand::seq::SliceRandom;
 
-use crate::server::Server;
+use crate::redis_server::Server;
 use crate::support::*;
 
 /// How long each replica process runs.

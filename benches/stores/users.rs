@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasher, RandomState};
 
-use crate::server::Server;
+use crate::redis_server::Server;
 use crate::support::*;
 
 const USERS: u64 = 1_000_000;

@@ -83,6 +83,8 @@ pub use self::reporting::verdict::{Verdict, Waiting};
 pub use self::serving::assignment::{Assignment, Conversion};
 pub use self::serving::conversions::MAX_UNSYNCED_CONVERSIONS;
 pub use crate::store::Health;
+#[cfg(feature = "postgres")]
+pub use crate::store::PostgresStore;
 #[cfg(feature = "redis")]
 pub use crate::store::RedisStore;
 #[cfg(feature = "sqlite")]

@@ -111,7 +111,7 @@ impl Backend for Memory {
                     contents.deleted.insert(id);
                 }
                 (Write::Update(head), Some(owner)) => owner.head = head,
-                (Write::Put(table, rows), Some(owner)) => {
+                (Write::Put(table, rows) | Write::Insert(table, rows), Some(owner)) => {
                     let stored = &mut owner.tables[table as usize];
                     rows.into_iter().for_each(|row| stored.put(table, row));
                 }

@@ -34,7 +34,6 @@ impl Skewed {
         })
     }
 
-    #[cfg(all(unix, feature = "redis"))]
     pub fn stop_at(&self, time: u64) {
         self.stopped.set(time).unwrap();
     }
@@ -156,7 +155,7 @@ fn an_sqlite_file_shrinks_as_an_idle_experiments_tickets_expire() {
 #[cfg(all(unix, feature = "redis"))]
 #[test]
 fn redis_frees_an_idle_experiments_tickets_as_they_expire() {
-    let server = crate::server::Server::start(&[]);
+    let server = crate::redis_server::Server::start(&[]);
     let entries = || {
         let count = |command| server.query::<u64>(command).unwrap();
         count("ZCARD multiarm:{test}:tickets") + count("HLEN multiarm:{test}:values")

@@ -135,7 +135,7 @@ impl Process {
         self.answer()
     }
 
-    fn answer(&mut self) -> String {
+    pub fn answer(&mut self) -> String {
         let answer = self.answers.next().unwrap().unwrap();
         // A panic's message starts with an empty line.
         assert!(

@@ -166,7 +166,7 @@ mod sqlite {
 #[cfg(all(unix, feature = "redis"))]
 mod redis {
     use super::*;
-    use crate::server::Server;
+    use crate::redis_server::Server;
 
     fn serve(name: &str) -> Server {
         let folder = tempfile::tempdir().unwrap();

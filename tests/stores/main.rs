@@ -1,16 +1,31 @@
-//! The stores, on the real things. The Redis tests start their own servers.
+//! The stores, on the real things. The tests of Redis and PostgreSQL start their own servers.
 
+// Which helpers are used depends on which stores are compiled in.
+#![cfg_attr(
+    not(all(feature = "sqlite", feature = "redis-tls", feature = "postgres-tls")),
+    allow(dead_code, unused_imports, unused_macros)
+)]
+
+mod agreement;
 mod clocks;
+#[cfg(feature = "conformance")]
 mod conformance;
 mod features;
-#[cfg(all(unix, any(feature = "sqlite", feature = "redis")))]
+#[cfg(unix)]
 mod fleet;
-#[cfg(all(unix, any(feature = "sqlite", feature = "redis")))]
+#[cfg(unix)]
 mod forks;
 #[cfg(any(feature = "sqlite", feature = "redis"))]
 mod format;
 mod life_cycle;
-mod raw;
+#[cfg(all(unix, feature = "postgres"))]
+mod postgres_access;
+#[cfg(all(unix, feature = "postgres"))]
+mod postgres_faults;
+#[cfg(all(unix, feature = "postgres"))]
+mod postgres_server;
+#[cfg(unix)]
+mod proxy;
 #[cfg(all(unix, feature = "redis"))]
 mod redis_access;
 #[cfg(all(unix, feature = "redis"))]
@@ -18,7 +33,7 @@ mod redis_faults;
 #[cfg(all(unix, feature = "redis"))]
 mod redis_loss;
 #[cfg(all(unix, feature = "redis"))]
-mod server;
+mod redis_server;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod support;

@@ -1,21 +1,10 @@
 //! Ways to reach Redis: passwords, permissions, TLS and cluster mode.
 
-use std::net::TcpListener;
-
 use multiarm::experiment::{self, Experiment, RedisStore};
 
 use crate::clocks::Skewed;
-use crate::server::Server;
+use crate::redis_server::Server;
 use crate::support::*;
-
-fn free_port() -> String {
-    TcpListener::bind("127.0.0.1:0")
-        .unwrap()
-        .local_addr()
-        .unwrap()
-        .port()
-        .to_string()
-}
 
 #[test]
 fn a_password_works_and_is_never_shown() {
@@ -207,18 +196,7 @@ fn an_experiments_keys_share_a_cluster_slot() {
 #[cfg(feature = "redis-tls")]
 fn tls_server(options: &str) -> (Server, String) {
     let folder = tempfile::tempdir().unwrap();
-    let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem \
-                   -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
-    let made = std::process::Command::new("openssl")
-        .args(request.split(' '))
-        .current_dir(&folder)
-        .output();
-    assert!(
-        made.expect("this test needs the `openssl` program")
-            .status
-            .success()
-    );
-
+    make_certificate(folder.path());
     let port = free_port();
     let tls =
         format!("--tls-port {port} --tls-cert-file cert.pem --tls-key-file key.pem {options}");

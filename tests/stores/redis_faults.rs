@@ -1,11 +1,7 @@
 //! Redis crashing, hanging, running out of memory and losing replies.
 
-use std::io::{self, Read, Write};
-use std::net::Shutdown;
 use std::ops::Range;
-use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::thread;
 use std::time::Duration;
 
@@ -13,63 +9,23 @@ use multiarm::Error;
 use multiarm::experiment::store::{Batch, Cell, Changes, Claim, Claimed, Cursor};
 use multiarm::experiment::{Experiment, RedisStore};
 
-use crate::server::Server;
+use crate::proxy::Proxy;
+use crate::redis_server::Server;
 use crate::support::*;
 
-/// An experiment with 100 views and 10 conversions stored.
-pub fn started(url: &str) -> Experiment {
-    let experiment = open(connect(url));
-    traffic(&experiment, 100);
-    experiment.sync().unwrap();
-    experiment
-}
-
-/// Stands between a client and the server.
-#[derive(Default)]
-struct Proxy {
-    replies: AtomicU64,
-    /// While set, a reply to a batch (the only reply that is a number) cuts the connection.
-    loses_replies: AtomicBool,
-}
-
-impl Proxy {
-    fn start(server: &Server) -> (Arc<Self>, String) {
-        let (path, target) = (server.folder.path().join("proxy.sock"), server.socket());
-        let (proxy, listener) = (
-            Arc::new(Self::default()),
-            UnixListener::bind(&path).unwrap(),
-        );
-        let shared = Arc::clone(&proxy);
-        thread::spawn(move || {
-            for client in listener.incoming() {
-                shared.relay(&client.unwrap(), &UnixStream::connect(&target).unwrap());
-            }
-        });
-        (proxy, format!("redis+unix://{}", path.display()))
-    }
-
-    fn relay(&self, mut client: &UnixStream, mut server: &UnixStream) {
-        thread::scope(|scope| {
-            scope.spawn(move || io::copy(&mut client, &mut server));
-            let mut reply = vec![0; 1 << 16];
-            while let Ok(length @ 1..) = server.read(&mut reply) {
-                self.replies.fetch_add(1, SeqCst);
-                let lost = reply[0] == b':' && self.loses_replies.load(SeqCst);
-                if lost || client.write_all(&reply[..length]).is_err() {
-                    break;
-                }
-            }
-            let _ = client.shutdown(Shutdown::Both);
-        });
-    }
+fn proxy(server: &Server) -> (Arc<Proxy>, String) {
+    let path = server.folder.path().join("proxy.sock");
+    let url = format!("redis+unix://{}", path.display());
+    (Proxy::start(&path, server.socket()), url)
 }
 
 #[test]
 fn a_batch_whose_reply_is_lost_is_stored_once() {
     let server = Server::start(&[]);
-    let (proxy, url) = Proxy::start(&server);
+    let (proxy, url) = proxy(&server);
     let experiment = started(&url);
-    proxy.loses_replies.store(true, SeqCst);
+    // Only the reply to a batch is a number.
+    *proxy.loses.lock().unwrap() = Some(|reply| reply[0] == b':');
     for _ in 0..2 {
         traffic(&experiment, 100);
         assert!(matches!(experiment.sync(), Err(Error::Store { .. })));
@@ -79,7 +35,7 @@ fn a_batch_whose_reply_is_lost_is_stored_once() {
             "the first got through"
         );
     }
-    proxy.loses_replies.store(false, SeqCst);
+    *proxy.loses.lock().unwrap() = None;
     experiment.sync().unwrap();
     assert_eq!(totals(&experiment), (300, 30));
 }
@@ -87,13 +43,11 @@ fn a_batch_whose_reply_is_lost_is_stored_once() {
 #[test]
 fn a_sync_is_two_round_trips_for_one_conversion_or_ten_thousand() {
     let server = Server::start(&[]);
-    let (proxy, url) = Proxy::start(&server);
+    let (proxy, url) = proxy(&server);
     let experiment = started(&url);
     for views in [10, 100_000] {
         traffic(&experiment, views);
-        proxy.replies.store(0, SeqCst);
-        experiment.sync().unwrap();
-        assert_eq!(proxy.replies.load(SeqCst), 2);
+        assert_eq!(proxy.trips_of(|| experiment.sync().unwrap()), 2);
     }
 }
 
@@ -265,13 +219,9 @@ fn creating_is_two_round_trips_and_joining_or_visiting_by_id_is_one() {
     let server = Server::start(&[]);
     // This has the server load the scripts.
     started(&server.url()).visit_user("u").unwrap();
-    let (proxy, url) = Proxy::start(&server);
+    let (proxy, url) = proxy(&server);
     let store = connect(&url);
-    let trips = |work: &mut dyn FnMut()| {
-        proxy.replies.store(0, SeqCst);
-        work();
-        proxy.replies.load(SeqCst)
-    };
+    let trips = |work: &mut dyn FnMut()| proxy.trips_of(work);
     let builder = Experiment::builder("new", ["a"]).manual_sync();
     let mut opened = Vec::new();
     let mut open = || opened.push(builder.clone().open(store.clone()).unwrap());

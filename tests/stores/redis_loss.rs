@@ -2,8 +2,7 @@
 
 use multiarm::Error;
 
-use crate::redis_faults::started;
-use crate::server::Server;
+use crate::redis_server::Server;
 use crate::support::*;
 
 #[test]

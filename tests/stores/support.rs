@@ -31,22 +31,21 @@ impl Backend {
 
     #[cfg(all(unix, feature = "redis"))]
     pub fn redis() -> Self {
-        let server = crate::server::Server::start(&[]);
+        let server = crate::redis_server::Server::start(&[]);
+        Self::at(server.url(), server)
+    }
+
+    #[cfg(all(unix, feature = "postgres"))]
+    pub fn postgres() -> Self {
+        let server = crate::postgres_server::PostgresServer::start(&["fsync=off"]);
         Self::at(server.url(), server)
     }
 }
 
 pub fn connect(address: &str) -> Arc<dyn Store> {
     match address {
-        #[cfg(feature = "redis")]
-        url if url.starts_with("redis") => {
-            Arc::new(multiarm::experiment::RedisStore::open(url).unwrap())
-        }
-        #[cfg(feature = "sqlite")]
-        path if !path.is_empty() => {
-            Arc::new(multiarm::experiment::SqliteStore::open(path).unwrap())
-        }
-        _ => Arc::new(MemoryStore::new()),
+        "" => Arc::new(MemoryStore::new()),
+        address => multiarm::store::open(address).unwrap(),
     }
 }
 
@@ -57,6 +56,8 @@ macro_rules! on_durable_stores {
         crate::support::on_store!(sqlite: $($test),*);
         #[cfg(all(unix, feature = "redis"))]
         crate::support::on_store!(redis: $($test),*);
+        #[cfg(all(unix, feature = "postgres"))]
+        crate::support::on_store!(postgres: $($test),*);
     };
 }
 
@@ -90,7 +91,6 @@ pub fn open(store: impl Store) -> Experiment {
 }
 
 /// Experiments that sync in the background.
-#[cfg(any(feature = "sqlite", feature = "redis"))]
 pub fn open_many(store: &Arc<dyn Store>, count: usize) -> Vec<Experiment> {
     let open = |number: usize| Experiment::builder(number.to_string(), ["a"]).open(store.clone());
     (0..count).map(open).collect::<Result<_, _>>().unwrap()
@@ -99,7 +99,6 @@ pub fn open_many(store: &Arc<dyn Store>, count: usize) -> Vec<Experiment> {
 /// Runs `work` against a store that hangs, and calls `release` when it ends, or after half a minute
 /// if that is sooner. Twelve calls that each waited out a time-out would take a minute, so the last
 /// of them would find the store released, and succeed.
-#[cfg(any(feature = "sqlite", all(unix, feature = "redis")))]
 pub fn while_hung(work: impl FnOnce(), release: impl FnOnce() + Send) {
     let (running, ended) = std::sync::mpsc::channel::<()>();
     std::thread::scope(move |scope| {
@@ -113,7 +112,6 @@ pub fn while_hung(work: impl FnOnce(), release: impl FnOnce() + Send) {
 }
 
 /// The line of the guide to stores that starts with `start`.
-#[cfg(all(unix, any(feature = "sqlite", feature = "redis")))]
 pub fn line_of_the_guide(start: &str) -> &'static str {
     let mut lines = include_str!("../../docs/stores.md").lines();
     lines.find(|line| line.starts_with(start)).unwrap()
@@ -137,4 +135,33 @@ pub fn totals(experiment: &Experiment) -> (u64, u64) {
         arms.clone().map(|arm| arm.views).sum(),
         arms.map(|arm| arm.conversions).sum(),
     )
+}
+
+/// An experiment with 100 views and 10 conversions stored.
+pub fn started(address: &str) -> Experiment {
+    let experiment = open(connect(address));
+    traffic(&experiment, 100);
+    experiment.sync().unwrap();
+    experiment
+}
+
+pub fn free_port() -> String {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.local_addr().unwrap().port().to_string()
+}
+
+/// Writes `cert.pem`, for 127.0.0.1 and signed by itself, and its `key.pem`.
+pub fn make_certificate(folder: &std::path::Path) {
+    let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem \
+                   -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
+    let mut openssl = std::process::Command::new("openssl");
+    let made = openssl
+        .args(request.split(' '))
+        .current_dir(folder)
+        .output();
+    assert!(
+        made.expect("this test needs the `openssl` program")
+            .status
+            .success()
+    );
 }

@@ -133,7 +133,7 @@ fn sqlite_never_has_an_id_and_deletes_the_users() {
 #[cfg(all(unix, feature = "redis"))]
 #[test]
 fn redis_never_has_an_id_and_deletes_the_users() {
-    let server = crate::server::Server::start(&["--rdbcompression", "no"]);
+    let server = crate::redis_server::Server::start(&["--rdbcompression", "no"]);
     let store = connect(&server.url());
     open(store.clone()).visit_user("ada@example.org").unwrap();
     server.query::<()>("SAVE").unwrap();

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::calendar::Calendar;
 use crate::error::require;
 use crate::store::VALUE_UNIT;
+pub use crate::store::replica::MAX_NAME_BYTES;
+pub(crate) use crate::store::replica::check_name;
 use crate::store::time::millis;
 use crate::{Error, Prior};
 
@@ -20,9 +22,6 @@ pub const MAX_ARMS: usize = 4_096;
 /// The most guardrails that an experiment may have.
 pub const MAX_GUARDRAILS: usize = 8;
 
-/// The most bytes in the name of an experiment or an arm.
-pub const MAX_NAME_BYTES: usize = 256;
-
 /// The least share of traffic that may go to exploring.
 pub(crate) const MIN_EXPLORE: f64 = 0.05;
 
@@ -33,14 +32,6 @@ pub const MAX_VALUE: f64 = 9e9;
 pub const MAX_USER_BYTES: usize = 1_024;
 
 const TEN_YEARS: Duration = Duration::from_secs(3_650 * 86_400);
-
-pub(crate) fn check_name(name: &str) -> Result<(), Error> {
-    check(
-        "the number of bytes in a name",
-        name.len() as f64,
-        1.0..=MAX_NAME_BYTES as f64,
-    )
-}
 
 pub(crate) fn check_user(id: &str) -> Result<(), Error> {
     check_id("the number of bytes in a user's id", id)

@@ -68,6 +68,8 @@ pub(crate) enum Write {
     Discard(u64),
     /// Adds or replaces rows, whose keys are distinct.
     Put(Table, Vec<Row>),
+    /// The same, for rows that are known to be new, which a database may add more quickly.
+    Insert(Table, Vec<Row>),
     Remove(Table, Key),
     /// Removes the rows whose rank is at most this: all of them, or at least [`CHUNK`].
     Prune(Table, u64),

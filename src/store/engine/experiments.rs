@@ -143,7 +143,7 @@ pub(super) fn append(
             Some(_) => Write::Update(stored.head()),
         };
         let row = Row::new(Key::of(cursor.records), &[], &record.0);
-        Ok((vec![head, Write::Put(Table::Records, vec![row])], ()))
+        Ok((vec![head, Write::Insert(Table::Records, vec![row])], ()))
     })
 }
 
@@ -225,7 +225,7 @@ impl<'a> Events<'a> {
         stored: &mut Stored,
         cells: &[Row],
         tickets: &[Row],
-    ) -> Result<[Write; 2], Error> {
+    ) -> Result<[Write; 3], Error> {
         // Each cell's totals, and whether they have changed.
         let cells = cells.iter().map(parse_cell);
         let mut cells: BTreeMap<_, _> = cells
@@ -240,25 +240,35 @@ impl<'a> Events<'a> {
             }
         }
 
-        let (mut tickets, mut claimed) = (tickets.iter().peekable(), Vec::new());
+        let mut tickets = tickets.iter().peekable();
+        let (mut new, mut raised) = (Vec::with_capacity(self.claims.len()), Vec::new());
         for claims in self.by_view() {
             let (key, cell) = (ticket_key(claims), claims[0].cell);
             let kept = tickets.next_if(|row| row.key == key);
             if cell.slot <= stored.horizon {
                 continue;
             }
+            let rows = if kept.is_some() {
+                &mut raised
+            } else {
+                &mut new
+            };
             let mut kept = kept.map_or_else(|| Ok(Claims::default()), parse_claims)?;
             let (counts, is_changed) = cells.entry(cell).or_default();
             let before = *counts;
             if counts.claim(&mut kept, claims.iter().copied(), self.batch.cap) {
-                claimed.push(claims_row(key, &kept));
+                rows.push(claims_row(key, &kept));
                 *is_changed |= *counts != before;
             }
         }
 
         let changed = cells.into_iter().filter(|(_, (_, is_changed))| *is_changed);
         let cells = stored.put_cells(changed.map(|(cell, (counts, _))| (cell, counts)));
-        Ok([cells, Write::Put(Table::Tickets, claimed)])
+        Ok([
+            cells,
+            Write::Insert(Table::Tickets, new),
+            Write::Put(Table::Tickets, raised),
+        ])
     }
 }
 

@@ -209,7 +209,7 @@ pub(super) fn append(
             &[],
         );
         let writes = vec![
-            Write::Put(Table::Entries, vec![row]),
+            Write::Insert(Table::Entries, vec![row]),
             Write::Put(Table::Writers, vec![writer]),
             Write::Update(stored.head()),
         ];

@@ -1,9 +1,9 @@
 //! The store for many machines. Each operation is one Lua script, which Redis runs atomically.
 
-mod connections;
 mod experiments;
 mod logs;
 mod scripts;
+mod server;
 #[cfg(feature = "redis-tls")]
 mod tls;
 
@@ -12,14 +12,15 @@ use std::sync::Arc;
 
 use redis::{Client, ConnectionLike, ErrorKind, FromRedisValue, RedisError, RedisResult};
 
-use self::connections::{Connect, Connections, connect_with};
 use self::scripts::{Call, FORMAT};
-#[cfg(feature = "redis-tls")]
-pub use self::tls::Certificates;
+use self::server::{Connect, connect_with};
 use super::breaker::TIMEOUT;
+use super::connections::Connections;
 use super::contract::Store;
 use super::logs::{Entry, LogCheckpoint, LogPage, Position, Trim};
 use super::messages::{Batch, Changes, Cursor, Enrollment, Record};
+#[cfg(feature = "redis-tls")]
+use super::tls::Certificates;
 use crate::Error;
 
 /// A store in Redis 7 or later, or Valkey, for any number of machines. Clones share up to eight
@@ -41,7 +42,7 @@ use crate::Error;
 #[derive(Clone)]
 pub struct RedisStore {
     address: String,
-    connections: Arc<Connections>,
+    connections: Arc<Connections<Connect>>,
 }
 
 impl RedisStore {
@@ -111,7 +112,7 @@ impl RedisStore {
     }
 
     fn connect(address: String, connect: Connect) -> Result<Self, Error> {
-        let connections = Connections::new(connect);
+        let connections = Arc::new(Connections::new(connect));
         let store = Self {
             address,
             connections,
@@ -125,7 +126,7 @@ impl RedisStore {
         request: impl Fn(&mut dyn ConnectionLike) -> RedisResult<T>,
     ) -> Result<T, Error> {
         self.connections
-            .call(request)
+            .call(|connection| request(&mut **connection))
             .map_err(|error| self.explain(error))
     }
 

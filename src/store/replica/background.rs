@@ -2,7 +2,7 @@
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::health::{Health, Monitor};
 use super::pool::Pool;
@@ -66,6 +66,15 @@ impl Background {
             self.pool.remove(job);
         }
         job.is_some()
+    }
+
+    /// Starts the next sync `within` this time, or else as soon as the present one ends. It takes a
+    /// lock that all replicas share, so call it for the first event after a sync, and not for each.
+    #[allow(dead_code)]
+    pub fn hurry(&self, within: Duration) {
+        if let (Some(job), false) = (self.job, self.process.has_forked()) {
+            self.pool.hurry(job, Instant::now() + within);
+        }
     }
 
     /// Adds the error of a store that hangs and never times out.

@@ -4,6 +4,7 @@
 mod background;
 mod health;
 mod key;
+mod name;
 mod pool;
 mod standing;
 
@@ -11,4 +12,6 @@ pub(crate) use self::background::{Background, Syncing};
 pub use self::health::Health;
 pub(crate) use self::health::Monitor;
 pub(crate) use self::key::{Key, system_random};
+pub use self::name::MAX_NAME_BYTES;
+pub(crate) use self::name::check_name;
 pub(crate) use self::standing::Standing;

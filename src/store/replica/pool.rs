@@ -36,6 +36,8 @@ struct Running {
     location: Arc<str>,
     since: Instant,
     cancelled: bool,
+    /// The latest that the next run may start, if it has been hurried.
+    deadline: Option<Instant>,
 }
 
 #[derive(Default)]
@@ -73,6 +75,21 @@ impl Pool {
             .insert((Instant::now() + delay, id), Job { location, work });
         self.changed.notify_one();
         Ok(id)
+    }
+
+    /// Starts the job's next run by `deadline`, or else as soon as the present one ends.
+    pub fn hurry(&self, id: u64, deadline: Instant) {
+        let mut jobs = lock(&self.jobs);
+        if let Some(running) = jobs.running.iter_mut().find(|running| running.id == id) {
+            running.deadline = Some(running.deadline.map_or(deadline, |last| last.min(deadline)));
+            return;
+        }
+        let mut later = jobs.waiting.range((deadline, 0)..).map(|(&key, _)| key);
+        let key = later.find(|&(_, other)| other == id);
+        if let Some(job) = key.and_then(|key| jobs.waiting.remove(&key)) {
+            jobs.waiting.insert((deadline, id), job);
+            self.changed.notify_one();
+        }
     }
 
     /// Drops a job, once any run of it has ended.
@@ -141,21 +158,20 @@ impl Pool {
             location: Arc::clone(&job.location),
             since,
             cancelled: false,
+            deadline: None,
         });
         drop(jobs);
 
-        let due = (since + (job.work)()).max(Instant::now());
+        let due = since + (job.work)();
 
         let mut jobs = lock(&self.jobs);
         jobs.free_workers += 1;
-        if jobs
-            .running
-            .iter()
-            .any(|running| running.id == id && running.cancelled)
-        {
-            self.ended.notify_all();
-        } else {
-            jobs.waiting.insert((due, id), job);
+        match jobs.running.iter().find(|running| running.id == id) {
+            Some(running) if !running.cancelled => {
+                let due = running.deadline.map_or(due, |deadline| deadline.min(due));
+                jobs.waiting.insert((due.max(Instant::now()), id), job);
+            }
+            _ => self.ended.notify_all(),
         }
         jobs.running.retain(|running| running.id != id);
         jobs

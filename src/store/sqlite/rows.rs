@@ -172,7 +172,7 @@ pub(super) fn write(
                 )?;
                 connection.execute("REPLACE INTO deleted VALUES (?)", [id.cast_signed()])?;
             }
-            Write::Put(table, ref rows) => {
+            Write::Put(table, ref rows) | Write::Insert(table, ref rows) => {
                 let layout = table.layout();
                 let mut put = connection.prepare_cached(&STATEMENTS[table as usize].put)?;
                 for row in rows {

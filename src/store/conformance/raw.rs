@@ -2,35 +2,35 @@
 
 use std::collections::BTreeMap;
 
-use multiarm::experiment::store::{Batch, Cell, Claim, Claimed, Counts, Cursor, Record, Store};
+use crate::store::replica::system_random;
+use crate::store::{Batch, Cell, Claim, Claimed, Counts, Cursor, Record, Store};
 
-use crate::support::Backend;
-
-pub const ID: u64 = u64::MAX - 1;
+/// A name that no test has used, with characters that a store might take for its own.
+pub fn new_name() -> String {
+    format!("conformance {{{:x}}}'\0%é", system_random::<u64>())
+}
 
 /// An experiment with one record, driven through the trait.
 pub struct Raw<'a> {
     pub store: &'a dyn Store,
+    pub name: String,
     pub cursor: Cursor,
     pub now: u64,
 }
 
 impl<'a> Raw<'a> {
-    pub fn new(backend: &'a Backend) -> Self {
-        let store = &*backend.store;
-        store
-            .append(
-                "raw",
-                Cursor {
-                    id: ID,
-                    ..Cursor::default()
-                },
-                &Record(vec![0]),
-            )
-            .unwrap();
-        let changes = store.read("raw", Cursor::default()).unwrap();
+    pub fn new(store: &'a dyn Store) -> Self {
+        Self::named(store, new_name())
+    }
+
+    pub fn named(store: &'a dyn Store, name: String) -> Self {
+        // Neither a double nor a signed number holds this id.
+        let id = system_random::<u64>() | 1 << 63 | 1;
+        let changes = store.create(&name, id, &Record(vec![0])).unwrap();
+        assert_eq!(changes.next.id, id);
         Self {
             store,
+            name,
             cursor: changes.next,
             now: changes.now,
         }
@@ -45,12 +45,12 @@ impl<'a> Raw<'a> {
     }
 
     pub fn apply(&self, batch: &Batch) -> u64 {
-        self.store.apply("raw", self.cursor, batch).unwrap()
+        self.store.apply(&self.name, self.cursor, batch).unwrap()
     }
 
     pub fn cells(&self) -> BTreeMap<Cell, Counts> {
         self.store
-            .read("raw", self.cursor)
+            .read(&self.name, self.cursor)
             .unwrap()
             .cells
             .into_iter()
