@@ -9,7 +9,7 @@ use crate::prior::Prior;
 use crate::sums::Sums;
 
 /// Well below 2⁵³, so that an `f64` holds every whole count exactly.
-const MAX_PLAYS: u64 = 1_000_000_000_000_000;
+pub(crate) const MAX_PLAYS: u64 = 1_000_000_000_000_000;
 
 /// A low variance raises α + β no further than this, beyond which rounding would decide it.
 const MAX_CONCENTRATION: f64 = 1e12;

@@ -115,15 +115,6 @@ impl RewardScale {
         (amount - self.worst).abs() / self.range()
     }
 
-    /// Checks that failures and successes make sense as the amounts 0 and 1.
-    #[inline]
-    pub(crate) fn check_yes_no(&self) -> Result<(), Error> {
-        if self.best < self.worst {
-            return Err(Error::AmountNeeded { worst: self.worst });
-        }
-        Ok(())
-    }
-
     /// The amount that a result stands for on the scale that the user stated, if it is allowed.
     ///
     /// `true` and `false` are the amounts 1 and 0, as for a sale and a miss. Where 0 would be as good

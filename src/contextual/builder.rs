@@ -2,12 +2,11 @@
 
 use std::hash::Hash;
 
-use super::bandit::{ContextualBandit, Settings};
-use super::batch::Batch;
-use super::choice::Draws;
-use super::early::EarlySuccesses;
-use super::features::Features;
-use super::model::Model;
+use super::bandit::{Arm, ContextualBandit};
+use super::model::Learner;
+use super::monitor::Monitor;
+use super::select::Scratch;
+use crate::bandit::changes::Changes;
 use crate::bandit::{ArmTable, InFlight};
 use crate::error::{Error, require};
 use crate::policy::EvenShare;
@@ -33,6 +32,7 @@ pub struct Builder<A> {
     scale: Option<RewardScale>,
     half_life: Option<u64>,
     floor: Option<f64>,
+    detects_changes: bool,
     seed: Option<u64>,
 }
 
@@ -52,6 +52,7 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
             scale: None,
             half_life: None,
             floor: None,
+            detects_changes: false,
             seed: None,
         }
     }
@@ -69,6 +70,16 @@ impl<A: Clone + Eq + Hash> Builder<A> {
     /// counted as for [`Bandit`'s half-life](crate::Builder::half_life).
     pub fn half_life(mut self, plays: u64) -> Self {
         self.half_life = Some(plays);
+        self
+    }
+
+    /// Notices when an arm's results change, as [`Bandit` does](crate::Builder::detect_changes). The
+    /// arm is then learned anew in every context, and is probed if it has fallen.
+    ///
+    /// A change in who is given the arm does not count as one. A change that history shows takes
+    /// effect at the next choice.
+    pub fn detect_changes(mut self) -> Self {
+        self.detects_changes = true;
         self
     }
 
@@ -96,24 +107,20 @@ impl<A: Clone + Eq + Hash> Builder<A> {
         require(half_life != Some(0), "the half-life", 0.0, "at least 1")?;
         let floor = self.floor.map(EvenShare::new).transpose()?;
         let arms = ArmTable::new(self.arms)?;
-        let mut model = Model::new(arms.len(), half_life);
+        let serials = 0..arms.len() as u64;
         Ok(ContextualBandit {
-            plays: vec![0; arms.len()],
+            states: serials.clone().map(Arm::new).collect(),
+            next_serial: serials.end,
+            monitor: (self.detects_changes)
+                .then(|| Monitor::new(arms.len(), Some(Changes::new(arms.len())))),
             in_flight: InFlight::new(arms.len()),
             arms,
-            features: Features::new(&mut model),
-            model,
-            settings: Settings {
-                scale: self.scale,
-                half_life,
-                floor,
-            },
-            early: EarlySuccesses::default(),
-            batch: Batch::default(),
-            faded_to: 0,
+            learner: Learner::new(self.scale.unwrap_or(RewardScale::UNIT), half_life),
+            has_scale: self.scale.is_some(),
+            floor,
             rng: generator(self.seed),
-            terms: Vec::new(),
-            draws: Draws::default(),
+            context: Default::default(),
+            scratch: Scratch::default(),
         })
     }
 }

@@ -11,39 +11,35 @@
 //! # Ok::<(), multiarm::Error>(())
 //! ```
 //!
-//! [The guide](crate::guides::context) has the limits and the measurements.
+//! [The guide](crate::guides::context) shows how to use it.
 
-// A `Context` is hashed into `Key`s. `features` turns it into terms, with `slots` for categories
-// and `spline` for numbers. `model` scores and learns from terms, with `weights`, `priors`,
-// `dispersion` and `exploration`. `choice` draws from the scores, and `highest` gives its
-// probabilities. `early` and `batch` put results in a fair order. The rest is the public face of
-// those.
+// `features` turns a context into inputs, `model` keeps the results and fits weights to them, and
+// `choosing` turns scores into choices. Each imports only from those before it, and from `pace`,
+// which spreads a fit over many calls. The other files are the public face of the three.
 mod bandit;
-mod batch;
 mod builder;
-mod choice;
-mod context;
-mod dispersion;
-mod early;
-mod exploration;
+mod choosing;
 mod features;
-mod highest;
-mod influence;
-mod key;
 mod model;
-mod observation;
-mod priors;
+mod monitor;
+mod pace;
 mod read;
+#[cfg(feature = "replicated")]
+#[allow(dead_code)]
+mod remote;
 mod select;
-mod slots;
+mod shared;
 #[cfg(feature = "serde")]
 mod snapshot;
-mod spline;
-mod weights;
+mod update;
 
 pub use bandit::ContextualBandit;
 pub use builder::Builder;
-pub use context::Context;
-pub use influence::Influence;
+pub use choosing::Influence;
+pub use features::Context;
+#[cfg(feature = "replicated")]
+#[allow(unused_imports)]
+pub(crate) use features::Packed;
+pub use shared::{Play, SharedContextualBandit};
 #[cfg(feature = "serde")]
 pub use snapshot::Snapshot;

@@ -1,28 +1,23 @@
-//! Reading a contextual bandit. It ends a batch of results, and changes nothing else.
+//! Reading a contextual bandit, which changes none of its choices.
 
 use std::hash::Hash;
 
 use super::bandit::ContextualBandit;
-use super::choice::Draws;
-use super::context::Context;
-use super::features::CONSTANT;
-use super::highest::{Draw, mean_at_highest, win_probabilities};
-use super::influence::{Influence, influences};
-use super::model::logistic;
-use super::weights::Normal;
+use super::choosing::{Draw, Influence, influences, mean_at_highest, win_probabilities};
+use super::features::{Context, Encoded, Packed};
+use super::model::{Item, logistic};
+use super::select::Scratch;
 use crate::analysis::{ArmReport, Report};
 use crate::bandit::ArmRef;
+use crate::bandit::detours::Detours;
 use crate::error::Error;
 use crate::scale::RewardScale;
 
 /// The deviations on each side of a normal's mean that hold 95% of it.
 const Z_95: f64 = 1.959_963_984_540_054;
 
-/// An arm is played only in some contexts, where its features' weights can stand in for each other.
-/// The model takes them to be independent, and so is too sure of their sum elsewhere. This factor on
-/// their variances was set so that intervals hold the truth about as often as they claim, on the
-/// benchmark's click worlds.
-const VARIANCE_INFLATION: f64 = 2.5;
+/// Influences are worked out among at most this many arms.
+const ARMS_FOR_INFLUENCES: usize = 64;
 
 impl<A: Clone + Eq + Hash> ContextualBandit<A> {
     /// How many arms there are: always at least one.
@@ -42,12 +37,13 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
 
     /// The scale of amounts, as far as it has widened, if the bandit has one.
     pub fn scale(&self) -> Option<RewardScale> {
-        self.settings.scale
+        self.has_scale.then_some(self.learner.scale)
     }
 
     /// Where the arms stand in `context`: each one's expected reward, its interval, and its chance
     /// of being the best. `plays` counts the arm's results in all contexts. It takes a few
-    /// microseconds for each arm.
+    /// microseconds for each arm. The first reading after a large batch of results, or after a sudden
+    /// change in them, fits them all first, which can take a second.
     ///
     /// Give it the features that results have, a position included. One that is left out counts as
     /// having no effect, which is not the same as its average effect.
@@ -68,42 +64,60 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
     /// # Errors
     /// If the context is invalid.
     pub fn report(&self, context: &Context) -> Result<Report<A>, Error> {
-        context.check()?;
-        let (shared, own) = self.scores(context);
-        let draw = |(arm, own): (_, &Normal)| Draw::new(arm, own.mean, own.variance.sqrt());
-        let draws: Vec<_> = own.iter().enumerate().map(draw).collect();
-        let reward_at = |own: f64| {
-            let mean = shared.mean + own;
-            Normal { mean, ..shared }.expected_reward()
-        };
-        let best = mean_at_highest(&draws, reward_at);
+        let packed = self.check(context)?;
+        let model = self.learner.reading(self.situation());
+        let (mut context, mut attributes, mut item) =
+            (Encoded::default(), Encoded::default(), Item::default());
+        model.rows.encode(&packed.words, &mut context);
+        let (mut draws, mut deviations) = (Vec::new(), Vec::new());
+        for (arm, state) in self.states.iter().enumerate() {
+            model.describe(&state.profile, &mut item, &mut attributes);
+            let estimate = model.estimate(&context, &item);
+            let mean = estimate.mean + model.offset(&packed.words, item.serial);
+            // What arms share moves them together, so it does not change which is the best.
+            draws.push(Draw::new(arm, mean, estimate.own_variance.sqrt()));
+            deviations.push((estimate.own_variance + estimate.shared_variance).sqrt());
+        }
+        let rates = draws.iter().map(|draw| logistic(draw.mean));
+        let best = rates.fold(mean_at_highest(&draws, logistic), f64::max);
 
-        let units = self.units();
+        let changes = self
+            .monitor
+            .as_ref()
+            .and_then(|monitor| monitor.changes.as_ref());
+        let load = self
+            .monitor
+            .as_ref()
+            .and_then(|monitor| monitor.load.as_ref());
         let rows = self.arms.iter().zip(&draws).zip(win_probabilities(&draws));
-        let arms = rows.map(|((arm, &draw), prob_best)| {
-            let reward = mean_at_highest(&[draw], reward_at);
-            let reach = Z_95 * (shared.variance + own[draw.arm].variance).sqrt();
-            let end = |side: f64| units.amount(logistic(shared.mean + draw.mean + side * reach));
+        let arms = rows.map(|((arm, draw), prob_best)| {
+            let at = |side: f64| {
+                model
+                    .scale
+                    .amount(logistic(draw.mean + side * Z_95 * deviations[draw.arm]))
+            };
             ArmReport {
                 arm: arm.clone(),
-                plays: self.plays[draw.arm],
-                rate: units.amount(reward),
-                interval: (end(-1.0).min(end(1.0)), end(-1.0).max(end(1.0))),
+                plays: self.states[draw.arm].plays,
+                rate: at(0.0),
+                interval: (at(-1.0).min(at(1.0)), at(-1.0).max(at(1.0))),
                 prob_best,
-                expected_loss: (best - reward).max(0.0) * units.range(),
-                change: None,
-                load: None,
-                stalled: false,
+                expected_loss: (best - logistic(draw.mean)) * model.scale.range(),
+                change: changes.and_then(|changes| changes.last(draw.arm, &self.learner.scale)),
+                load: load.and_then(|load| load.effect(draw.arm, &self.learner.scale)),
+                stalled: load.is_some_and(|load| load.is_stalled(draw.arm)),
             }
         });
         Ok(Report {
             arms: arms.collect(),
-            scale: self.settings.scale,
+            scale: self.scale(),
         })
     }
 
-    /// The features that change which arm is best, the most valuable first. Those that come only
-    /// with results are left out. It takes time in proportion to the weights.
+    /// The features, attributes and pairs of the two that change which arm is best, the most
+    /// valuable first. Features that come only with results are left out. It looks at a sample of
+    /// the contexts and of the arms, and takes some tens of milliseconds at most, beside any fit
+    /// that a [`report`](Self::report) would need.
     ///
     /// ```
     /// use multiarm::contextual::{Context, ContextualBandit};
@@ -119,53 +133,50 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
     /// # Ok::<(), multiarm::Error>(())
     /// ```
     pub fn influences(&self) -> Vec<Influence> {
-        let (features, model) = self.learned();
-        influences(features, model, self.units().range())
+        let (learner, mut scratch) = (&self.learner, Encoded::default());
+        let model = learner.reading(self.situation());
+        let sample = (self.states.iter()).step_by(self.states.len().div_ceil(ARMS_FOR_INFLUENCES));
+        let mut items = vec![Item::default(); sample.len()];
+        for (state, item) in sample.zip(&mut items) {
+            model.describe(&state.profile, item, &mut scratch);
+        }
+        influences(
+            model,
+            learner.cells(),
+            &items,
+            [&learner.features, &learner.attributes],
+        )
     }
 
-    /// Each arm's chance of being returned by the next [`select`](Self::select) for `context`. It
-    /// takes a few microseconds for each arm.
+    /// Each arm's chance of being returned by the next [`select`](Self::select) for `context`.
     ///
     /// # Errors
     /// If the context is invalid.
     pub fn probabilities(&self, context: &Context) -> Result<Vec<(A, f64)>, Error> {
-        context.check()?;
-        let (features, model) = self.learned();
-        let (mut terms, mut draws) = (Vec::new(), Draws::default());
-        if features.offer_matters(context) {
-            // This is rare, and a copy keeps the answer exact.
-            let (mut features, mut model) = (features.clone(), model.clone());
-            features.encode_choice(context, &mut model, &mut terms);
-            draws.prepare_all(&model, &terms);
-        } else {
-            features.encode(context, &mut terms, |_| ());
-            draws.prepare_all(model, &terms);
+        let (context, model) = (self.check(context)?, self.learner.model());
+        let (mut scratch, mut item) = (Scratch::default(), Item::default());
+        let monitor = self.monitor.as_deref();
+        let detours = monitor.and_then(|monitor| monitor.detours(self.in_flight.time(), None));
+        let answering = detours.as_ref().and_then(Detours::answering);
+        scratch.indexes.begin(model, &context.words);
+        for (arm, state) in self.states.iter().enumerate() {
+            if answering.is_none_or(|arms| arms.binary_search(&arm).is_ok()) {
+                model.describe(&state.profile, &mut item, &mut scratch.attributes);
+                let shift = monitor.map_or(0.0, |monitor| monitor.shift(arm));
+                let offset = shift + model.offset(&context.words, item.serial);
+                (scratch.lottery.candidates)
+                    .push(scratch.indexes.candidate(model, arm, &item, offset));
+            }
         }
-        let chances = draws.probabilities(self.settings.floor);
+        scratch.lottery.close();
+        let chances = (0..)
+            .map(|arm| self.chance(&scratch.lottery, detours.as_ref(), arm, self.states.len()));
         Ok(self.arms.iter().cloned().zip(chances).collect())
     }
 
-    /// The part of the score that all arms share, and each arm's own.
-    fn scores(&self, context: &Context) -> (Normal, Vec<Normal>) {
-        let (features, model) = self.learned();
-        let (mut shared, mut unseen) = (model.intercept, Normal::default());
-        let mut terms = Vec::new();
-        // A value that has not been seen has weights of zero, as uncertain as its prior says.
-        features.encode(context, &mut terms, |group| {
-            shared.variance += model.groups[group].shared_prior.recip();
-            unseen.variance += model.groups[group].prior().recip();
-        });
-        let mut own = vec![unseen; self.arms.len()];
-        for term in &terms {
-            shared.add(term.input, model.shared(term));
-            for (arm, own) in own.iter_mut().enumerate() {
-                let mut weight = model.own(term, arm);
-                if term.group != CONSTANT {
-                    weight.variance *= VARIANCE_INFLATION;
-                }
-                own.add(term.input, weight);
-            }
-        }
-        (shared, own)
+    /// The packed form of a context that the bandit would accept.
+    pub(crate) fn check(&self, context: &Context) -> Result<Packed, Error> {
+        let packed = context.packed()?;
+        self.learner.features.check(&packed, false).map(|_| packed)
     }
 }

@@ -132,6 +132,12 @@ pub trait Environment {
         Context::new()
     }
 
+    /// What a contextual bandit is told of `arm` when it joins, if anything: its
+    /// [attributes](crate::contextual::ContextualBandit::set_attributes).
+    fn attributes(&self, arm: usize) -> Option<Context> {
+        None
+    }
+
     /// The live arms that this visitor may be given, if not all.
     fn eligible(&self) -> Option<&[usize]> {
         None

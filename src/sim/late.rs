@@ -107,6 +107,10 @@ impl<E: Environment> Environment for Late<E> {
         self.inner.context()
     }
 
+    fn attributes(&self, arm: usize) -> Option<Context> {
+        self.inner.attributes(arm)
+    }
+
     fn eligible(&self) -> Option<&[usize]> {
         self.inner.eligible()
     }

@@ -20,6 +20,11 @@ pub(super) trait Learner {
 
     fn add(&mut self, arm: usize) -> Result<(), Error>;
 
+    /// Tells it the attributes of an arm that it has, if it can use them.
+    fn describe(&mut self, _arm: usize, _: &impl Environment) -> Result<(), Error> {
+        Ok(())
+    }
+
     fn remove(&mut self, arm: usize) -> Result<(), Error>;
 
     /// A score for each arm that could be the final choice for the present visitor. The highest
@@ -76,6 +81,13 @@ impl Learner for ContextualBandit<usize> {
 
     fn learn(&mut self, context: Context, arm: usize, reward: f64) -> Result<(), Error> {
         self.update(&context, arm, reward)
+    }
+
+    fn describe(&mut self, arm: usize, environment: &impl Environment) -> Result<(), Error> {
+        match environment.attributes(arm) {
+            Some(attributes) => self.set_attributes(arm, &attributes),
+            None => Ok(()),
+        }
     }
 
     fn add(&mut self, arm: usize) -> Result<(), Error> {

@@ -39,6 +39,9 @@ pub(super) fn play(
     let length = checkpoints[checkpoints.len() - 1];
     let last_quarter = length - length.div_ceil(4);
     let mut live = checked(environment.live(0), 0..0, arms)?;
+    for arm in live.clone() {
+        learner.describe(arm, environment)?;
+    }
     let mut plays = vec![0; arms * checkpoints.len()];
     let mut totals = Vec::with_capacity(checkpoints.len());
     // For each segment, its wrong plays less its right ones in the last quarter.
@@ -52,7 +55,10 @@ pub(super) fn play(
             let now = environment.live(play);
             if now != live {
                 let now = checked(now, live.clone(), arms)?;
-                (live.end..now.end).try_for_each(|arm| learner.add(arm))?;
+                for arm in live.end..now.end {
+                    learner.add(arm)?;
+                    learner.describe(arm, environment)?;
+                }
                 (live.start..now.start).try_for_each(|arm| learner.remove(arm))?;
                 live = now;
             }

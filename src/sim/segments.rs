@@ -42,7 +42,7 @@ pub struct Segments<E> {
 
 impl<E: Environment> Segments<E> {
     /// Takes each segment's size and environment. Sizes are relative, and need not add up to 1. The
-    /// first environment gives the scale and the live arms.
+    /// first environment gives the scale, the live arms and their attributes.
     ///
     /// # Errors
     /// If there are no segments, a size is not finite and above 0, or the environments differ in
@@ -128,6 +128,10 @@ impl<E: Environment> Environment for Segments<E> {
 
     fn context(&self) -> Context {
         self.present().context().category("segment", self.current)
+    }
+
+    fn attributes(&self, arm: usize) -> Option<Context> {
+        self.environments[0].attributes(arm)
     }
 
     fn eligible(&self) -> Option<&[usize]> {

@@ -5,7 +5,7 @@ use multiarm::rand::RngExt;
 use multiarm::rand::seq::IndexedRandom;
 use multiarm::{Error, RewardScale};
 
-use crate::{bandit, leader, rng, trained};
+use crate::{bandit, leader, rates, rng, trained};
 
 fn with_features(count: usize) -> Context {
     (0..count).fold(Context::new(), |context, i| {
@@ -22,6 +22,13 @@ fn a_refused_call_names_the_cause_and_changes_nothing() {
         (fresh().number("age", f32::NEG_INFINITY), "\"age\" is -inf"),
         (fresh().category("fresh", 1), "\"fresh\" appears twice"),
         (fresh().number("fresh", 2), "\"fresh\" appears twice"),
+        (
+            fresh().vector("v", &[0.0, f32::NAN]),
+            "\"v\" has NaN at index 1",
+        ),
+        (fresh().vector("v", &[]), "\"v\" has length 0"),
+        (fresh().vector("v", &[0.0; 4_097]), "\"v\" has length 4097"),
+        (fresh().tags("fresh", ["a"]), "\"fresh\" appears twice"),
         (with_features(1_025), "limit of 1024 features"),
     ];
     for (context, cause) in faults {
@@ -31,6 +38,8 @@ fn a_refused_call_names_the_cause_and_changes_nothing() {
             bandit.select_many(&context, 2).unwrap_err(),
             bandit.decide(&context).unwrap_err(),
             bandit.update(&context, 1, true).unwrap_err(),
+            bandit.record(&context, 1, 2, 3).unwrap_err(),
+            bandit.set_attributes(1, &context).unwrap_err(),
             bandit.report(&context).unwrap_err(),
             bandit.probabilities(&context).unwrap_err(),
         ];
@@ -64,10 +73,38 @@ fn a_refused_call_names_the_cause_and_changes_nothing() {
 }
 
 #[test]
-fn a_bool_is_refused_where_lower_is_better() {
+fn false_is_the_stated_worst_end_and_an_absurd_amount_is_refused() {
     let builder = ContextualBandit::builder(0..2).scale(RewardScale::new(500, 0).unwrap());
-    let refused = builder.build().unwrap().update(&Context::new(), 0, false);
-    assert!(matches!(refused, Err(Error::AmountNeeded { .. })));
+    let (mut bandit, context) = (builder.build().unwrap(), Context::new());
+    bandit.update(&context, 1, 2_000).unwrap();
+    let error = bandit.update(&context, 1, 1.7e12).unwrap_err();
+    assert!(error.to_string().contains("500"), "{error}");
+    (0..1_000).for_each(|_| bandit.update(&context, 0, false).unwrap());
+    assert!((rates(&bandit, &context)[0] - 500.0).abs() < 5.0);
+}
+
+#[test]
+fn a_vector_keeps_the_length_that_its_name_first_had() {
+    let mut bandit = bandit(2);
+    let of_length = |length| Context::new().vector("prompt", &vec![1.0; length]);
+    // A refused call does not fix the length.
+    bandit.update(&of_length(5), 0, 7.0).unwrap_err();
+    bandit.select(&of_length(3)).unwrap();
+    bandit.set_attributes(0, &of_length(8)).unwrap();
+    let errors = [
+        bandit.select(&of_length(4)).unwrap_err(),
+        bandit.update(&of_length(4), 0, true).unwrap_err(),
+        bandit.record(&of_length(4), 0, 1, 1).unwrap_err(),
+        bandit.report(&of_length(4)).unwrap_err(),
+        bandit.set_attributes(1, &of_length(4)).unwrap_err(),
+    ];
+    for error in errors {
+        assert!(
+            error.to_string().contains("\"prompt\" has length 4"),
+            "{error}"
+        );
+    }
+    assert_eq!(bandit.report(&of_length(3)).unwrap().arms[0].plays, 0);
 }
 
 #[test]
@@ -151,11 +188,13 @@ fn endless_values_and_names_take_bounded_memory_and_spoil_nothing() {
             .update(&context, arm, arm == usize::from(user == 1))
             .unwrap();
     };
-    let filling = allocation_counter::measure(|| (0..30_000).for_each(&mut play));
-    let after = allocation_counter::measure(|| (30_000..90_000).for_each(&mut play));
+    // By now the cells have been thinned twice.
+    let filling = allocation_counter::measure(|| (0..110_000).for_each(&mut play));
+    let after = allocation_counter::measure(|| (110_000..220_000).for_each(&mut play));
+    let peak = filling.bytes_current + after.bytes_max as i64;
     assert!(
-        after.bytes_current < filling.bytes_current / 20,
-        "{after:?}"
+        peak < 32_000_000 && peak < filling.bytes_max as i64 * 11 / 10,
+        "{filling:?} {after:?}"
     );
     let user = |id: usize| Context::new().category("user", id);
     assert_eq!([0, 1, 777].map(|id| leader(&bandit, &user(id))), [0, 1, 0]);
@@ -177,19 +216,34 @@ fn extreme_numbers_and_amounts_leave_every_figure_finite() {
     ];
     let mut rng = rng();
     for run in 0..60 {
+        let amounts = &extremes[..1 + run as usize % 8];
         let mut builder = ContextualBandit::builder(0..3).seed(run);
         if run % 2 == 0 {
             builder = builder.half_life(1 + run);
         }
         let mut bandit = builder
-            .scale(RewardScale::new(1e-9, 0).unwrap())
+            .scale(
+                RewardScale::new(
+                    amounts
+                        .iter()
+                        .fold(1e-9, |a: f64, b| a.max(b.abs() / 900.0)),
+                    0,
+                )
+                .unwrap(),
+            )
             .build()
             .unwrap();
-        let amounts = &extremes[..1 + run as usize % 8];
         for play in 0..400 {
             let mut pick = |values: &[f64]| *values.choose(&mut rng).unwrap();
             let context = Context::new()
                 .number("x", pick(&extremes[..2 + run as usize % 9]))
+                .vector(
+                    "v",
+                    &[
+                        pick(amounts).min(3e38) as f32,
+                        -pick(amounts).min(3e38) as f32,
+                    ],
+                )
                 .category("c", play % 3);
             let arm = bandit.select(&context).unwrap();
             bandit.update(&context, arm, pick(amounts)).unwrap();

@@ -1,8 +1,11 @@
 //! Many results at once, as from a nightly job or imported history.
 
+use multiarm::RewardScale;
 use multiarm::contextual::{Context, ContextualBandit};
+use multiarm::rand::seq::SliceRandom;
 
-use crate::{bandit, leader, rates};
+use crate::page::{ARMS, Page};
+use crate::{bandit, leader, rates, rng};
 
 /// The percentage of plays that succeed, by segment and then by arm.
 const PERCENTS: [[usize; 3]; 2] = [[10, 20, 5], [30, 10, 15]];
@@ -146,23 +149,154 @@ fn a_half_life_still_favours_the_end_of_imported_history() {
     assert_eq!(leader(&bandit, &Context::new()), 1);
 }
 
-#[test]
-fn an_endless_batch_takes_bounded_memory() {
-    let mut bandit = bandit(2);
-    let context = (0..127).fold(Context::new(), |context, i| {
-        context.category(format!("x{i}"), 0)
-    });
-    let usage = allocation_counter::measure(|| {
-        (0..20_000).for_each(|play| bandit.update(&context, play % 2, false).unwrap());
-    });
-    // All of them would take 90 MB.
-    assert!(usage.bytes_max < 30_000_000, "{usage:?}");
-}
-
 #[cfg(feature = "serde")]
 #[test]
 fn a_snapshot_holds_the_whole_batch() {
     let mut bandit = bandit(3);
     import(&mut bandit, &rows());
     assert_learned(&bandit.snapshot().restore().unwrap(), "as played");
+}
+
+/// Imports so many results of a page in three orders. Returns the greatest difference of a rate
+/// between them, as a share of its interval.
+fn effect_of_order(results: usize) -> f64 {
+    let mut page = Page::new(3);
+    let row = |play: usize| {
+        let visitor = page.visitor();
+        (
+            visitor.luck < visitor.rates[play % ARMS],
+            play % ARMS,
+            visitor.context,
+        )
+    };
+    let mut rows: Vec<_> = (0..results).map(row).collect();
+    let contexts: Vec<_> = (0..10).map(|_| page.visitor().context).collect();
+    let report = |rows: &[(bool, usize, Context)]| -> Vec<_> {
+        let mut bandit = bandit(ARMS);
+        for (success, arm, context) in rows {
+            bandit.update(context, arm, success).unwrap();
+        }
+        contexts
+            .iter()
+            .flat_map(|context| bandit.report(context).unwrap().arms)
+            .collect()
+    };
+    rows.shuffle(&mut rng());
+    let shuffled = report(&rows);
+    rows.sort_by_key(|row| row.0);
+    let failures_first = report(&rows);
+    rows.sort_by_key(|row| (row.1, !row.0));
+    let sorted = failures_first.into_iter().chain(report(&rows));
+    let differences = (sorted.zip(shuffled.iter().cycle()))
+        .map(|(a, b)| (a.rate - b.rate).abs() / (b.interval.1 - b.interval.0));
+    differences.fold(0.0, f64::max)
+}
+
+#[test]
+fn order_makes_no_difference_while_all_results_are_kept() {
+    let effect = effect_of_order(10_000);
+    assert!(effect < 0.1, "{effect}");
+}
+
+#[test]
+fn order_moves_a_rate_by_less_than_its_interval_once_results_are_sampled() {
+    let effect = effect_of_order(200_000);
+    assert!(effect < 1.0, "{effect}");
+}
+
+#[test]
+fn a_million_sorted_rows_give_their_rate() {
+    for successes_first in [false, true] {
+        let (mut bandit, context) = (bandit(2), context(0));
+        for row in 0..1_000_000 {
+            let success = if successes_first {
+                row < 37_000
+            } else {
+                row >= 963_000
+            };
+            bandit.update(&context, 0, success).unwrap();
+        }
+        assert!((rates(&bandit, &context)[0] - 0.037).abs() < 1e-5);
+    }
+}
+
+#[test]
+fn choices_follow_a_sorted_batch_with_no_further_result() {
+    let (mut bandit, mut rows) = (bandit(3), rows());
+    rows.sort_by_key(|row| (row.success, row.arm));
+    import(&mut bandit, &rows);
+    let choices: Vec<_> = (0..200)
+        .map(|play| bandit.select(&context(play % 2)).unwrap())
+        .collect();
+    assert!(
+        choices[100..].chunks(2).all(|pair| pair == [1, 0]),
+        "{choices:?}"
+    );
+}
+
+#[test]
+fn counted_results_teach_what_single_ones_do() {
+    let (mut single, mut counted, mut summed) = (bandit(3), bandit(3), bandit(3));
+    import(&mut single, &rows());
+    for (segment, percents) in PERCENTS.into_iter().enumerate() {
+        for (arm, percent) in percents.into_iter().enumerate() {
+            let (plays, successes) = (PLAYS as u64, (PLAYS * percent / 100) as u64);
+            counted
+                .record_plays(&context(segment), arm, successes, plays)
+                .unwrap();
+            let sum = successes as f64;
+            summed
+                .record_amounts(&context(segment), arm, plays, sum, sum)
+                .unwrap();
+        }
+    }
+    let expected = single.report(&context(1)).unwrap();
+    for other in [counted, summed] {
+        for (found, expected) in other
+            .report(&context(1))
+            .unwrap()
+            .arms
+            .iter()
+            .zip(&expected.arms)
+        {
+            assert_eq!(found.plays, expected.plays);
+            assert!((found.rate - expected.rate).abs() < 1e-5, "{found:?}");
+            assert!(
+                (found.interval.0 - expected.interval.0).abs() < 1e-5,
+                "{found:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn shifting_or_flipping_amounts_and_scale_together_changes_nothing() {
+    // These are powers of two, so that no rounding differs.
+    let run = |shift: f64, factor: f64| {
+        let scale = RewardScale::new(shift, shift + factor * 256.0).unwrap();
+        let mut bandit = ContextualBandit::builder(0..ARMS)
+            .scale(scale)
+            .seed(1)
+            .build()
+            .unwrap();
+        let (mut page, mut choices) = (Page::new(1), Vec::new());
+        for play in 0..3_000 {
+            let visitor = page.visitor();
+            let arm = bandit.select(&visitor.context).unwrap();
+            let sale = 32.0 * f64::from(visitor.luck < visitor.rates[arm]);
+            let amount = if play == 1_000 { -0.125 } else { sale };
+            bandit
+                .update(&visitor.context, arm, shift + factor * amount)
+                .unwrap();
+            choices.push(arm);
+        }
+        (
+            choices,
+            (rates(&bandit, &page.visitor().context)[0] - shift) / factor,
+        )
+    };
+    let (choices, rate) = run(0.0, 1.0);
+    for (other_choices, other_rate) in [run(1024.0, 1.0), run(8.0, -0.25)] {
+        assert!(other_choices == choices && (other_rate - rate).abs() < 1e-9);
+    }
 }

@@ -1,21 +1,52 @@
 //! Successes that are reported sooner than failures.
 
-use multiarm::contextual::{Context, ContextualBandit};
+use std::collections::VecDeque;
 
-use crate::clicks::{self, Delay, World};
-use crate::{assert_negative, bandit, rates};
+use multiarm::RewardScale;
+use multiarm::contextual::{Context, ContextualBandit};
+use multiarm::rand::RngExt;
+
+use crate::{bandit, rates, rng};
 
 #[test]
-fn context_still_pays_when_clicks_come_at_once_and_misses_much_later() {
-    assert_negative(12, |seed| {
-        let world = || World::new(0.5, seed);
-        let delay = Delay {
-            clicks: 0,
-            misses: 2_000,
-        };
-        let regret = world().regret(&mut clicks::bandit(seed), 50_000, delay, |same, _| same);
-        regret - 0.6 * world().plain_regret(50_000, seed)
-    });
+fn a_refund_among_late_misses_has_no_effect() {
+    let builder = ContextualBandit::builder(0..4).scale(RewardScale::new(0, 200).unwrap());
+    let (mut bandit, mut rng) = (builder.seed(1).build().unwrap(), rng());
+    let context = |segment: usize| Context::new().category("segment", segment);
+    let (mut misses, mut right) = (VecDeque::new(), 0);
+    for play in 0..60_000 {
+        let segment = rng.random_range(0..4);
+        let arm = bandit.select(&context(segment)).unwrap();
+        right += u32::from(play >= 40_000 && arm == segment);
+        if play == 100 {
+            bandit.update(&context(segment), arm, -0.01).unwrap();
+        } else if rng.random_bool(if arm == segment { 0.08 } else { 0.04 }) {
+            bandit.update(&context(segment), arm, 20).unwrap();
+        } else {
+            misses.push_back((play + 5_000, segment, arm));
+        }
+        if let Some(&(_, segment, arm)) = misses.front().filter(|miss| miss.0 == play) {
+            bandit.update(&context(segment), arm, 0).unwrap();
+            misses.pop_front();
+        }
+    }
+    // One segment on a wrong arm would leave at most 15,000.
+    assert!(right > 18_000, "{right}");
+}
+
+#[test]
+fn plays_in_flight_are_not_assumed_to_fail_when_all_results_are_equally_late() {
+    let (mut bandit, mut rng, context) = (bandit(1), rng(), Context::new());
+    let mut successes = 0.0;
+    for play in 0..10_000 {
+        bandit.select(&context).unwrap();
+        if play >= 5_000 {
+            let success = rng.random_bool(0.3);
+            successes += f64::from(success);
+            bandit.update(&context, 0, success).unwrap();
+        }
+    }
+    assert!((rates(&bandit, &context)[0] - successes / 5_000.0).abs() < 1e-3);
 }
 
 /// Plays each arm 5,000 times in turn, and reports only the successes. Returns the failures' arms.
@@ -54,7 +85,7 @@ fn a_batch_may_have_all_its_successes_first() {
 }
 
 #[test]
-fn waiting_successes_follow_their_arms_when_one_is_removed() {
+fn results_follow_their_arms_when_one_is_removed() {
     let mut bandit = bandit(3);
     let failures = successes_first(&mut bandit, &[10, 10, 10]);
     bandit.remove_arm(0).unwrap();
@@ -67,7 +98,7 @@ fn waiting_successes_follow_their_arms_when_one_is_removed() {
 }
 
 #[test]
-fn no_success_waits_once_the_other_plays_are_cancelled() {
+fn nothing_is_assumed_of_plays_that_are_cancelled() {
     let (mut waited, mut plain) = (bandit(1), bandit(1));
     for arm in successes_first(&mut waited, &[1]) {
         waited.cancel(arm).unwrap();
@@ -82,20 +113,13 @@ fn no_success_waits_once_the_other_plays_are_cancelled() {
 }
 
 #[test]
-fn waiting_successes_take_bounded_memory() {
+fn plays_that_never_end_take_bounded_memory() {
     let mut bandit = bandit(2);
     let context = (0..63).fold(Context::new(), |context, i| {
         context.category(format!("x{i}"), 0)
     });
-    let mut play = |_| {
-        // The second play never gets a result.
-        let page = bandit.select_many(&context, 2).unwrap();
-        bandit.update(&context, page[0], true).unwrap();
-    };
-    let filling = allocation_counter::measure(|| (0..1_100).for_each(&mut play));
-    let after = allocation_counter::measure(|| (0..2_000).for_each(&mut play));
-    assert!(
-        after.bytes_current < filling.bytes_current / 20,
-        "{after:?}"
-    );
+    let usage =
+        allocation_counter::measure(|| (0..100_000).for_each(|_| drop(bandit.select(&context))));
+    // All of their contexts would take 100 MB.
+    assert!(usage.bytes_max < 3_000_000, "{usage:?}");
 }

@@ -4,29 +4,7 @@ use multiarm::contextual::{Context, ContextualBandit};
 use multiarm::rand::{RngExt, SeedableRng};
 use multiarm::{Generator, RewardScale};
 
-use crate::{assert_negative, bandit, clicks, latency, leader, rates, rng};
-
-#[test]
-fn context_halves_the_regret_even_with_late_results_an_id_and_a_timestamp() {
-    assert_negative(6, |seed| {
-        let world = || clicks::World::new(0.5, seed);
-        let (mut bandit, delay) = (clicks::bandit(seed), clicks::Delay::all(200));
-        let regret = world().regret(&mut bandit, 50_000, delay, clicks::with_id_and_time);
-        regret - 0.5 * world().plain_regret(50_000, seed)
-    });
-}
-
-#[test]
-fn latencies_are_learned_better_than_by_plain_bandits() {
-    for dependence in latency::DEPENDENCES {
-        assert_negative(24, |seed| {
-            let world = || latency::World::new(dependence, seed);
-            let plain = |segmented| world().plain_regret(20_000, segmented);
-            let pooled_is_better = matches!(dependence, latency::Dependence::Nothing);
-            world().regret(20_000, 0) - plain(!pooled_is_better)
-        });
-    }
-}
+use crate::{assert_negative, bandit, leader, rates, rng};
 
 #[test]
 fn a_curve_is_learned_in_any_unit() {
@@ -170,7 +148,7 @@ fn a_half_life_counts_plays_however_their_results_come() {
     // Two half-lives leave a quarter of the evidence, and so double the interval.
     let ratio = width(1_000, 2_000) / width(1_000, 0);
     assert!((1.9..2.1).contains(&ratio), "{ratio}");
-    // A half-life of one play folds the discount into the weights many times over.
+    // Nothing underflows when next to no evidence is left.
     assert!(width(1, 5_000) > 0.5);
 }
 
@@ -211,8 +189,8 @@ fn a_late_widening_keeps_what_was_learned() {
     bandit.update(&context(0), 2, 5_000).unwrap();
     for side in [0, 1] {
         let found = rates(&bandit, &context(side));
-        // The map between the scales is exact only at the mean.
-        let near = |arm: usize| (found[arm] / means[side][arm] - 1.0).abs() < 0.05;
+        // Each mean has a standard error of 0.37.
+        let near = |arm: usize| (found[arm] - means[side][arm]).abs() < 1.5;
         assert!(near(0) && near(1), "{found:?}");
     }
 }

@@ -1,14 +1,13 @@
-//! Tests of the contextual bandit. The benchmark of the same name has the long studies.
+//! Tests of the contextual bandit. The example `context_study` has the long studies.
 
+mod attributes;
 mod bad_input;
 mod batches;
+mod changes;
 mod choosing;
-#[path = "../../benches/contextual/clicks.rs"]
-mod clicks;
 mod late;
-#[path = "../../benches/contextual/latency.rs"]
-mod latency;
 mod learning;
+mod page;
 mod reading;
 #[cfg(feature = "serde")]
 mod snapshot;
@@ -25,14 +24,11 @@ fn rng() -> Generator {
     Generator::seed_from_u64(99)
 }
 
-/// A bandit that is part of the way through learning a click world, and a context from it.
+/// A bandit that is part of the way through learning a page, and a context from it.
 fn trained() -> (ContextualBandit<usize>, Context) {
-    let (mut world, mut bandit) = (clicks::World::new(0.5, 1), clicks::bandit(1));
-    world.regret(&mut bandit, 2_000, clicks::Delay::NONE, |context, _| {
-        context
-    });
-    let visitor = world.visitor();
-    (bandit, world.context(&visitor))
+    let (mut page, mut bandit) = (page::Page::new(1), bandit(page::ARMS));
+    page.serve(&mut bandit, 2_000);
+    (bandit, page.visitor().context)
 }
 
 fn rates(bandit: &ContextualBandit<usize>, context: &Context) -> Vec<f64> {

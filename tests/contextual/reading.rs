@@ -4,20 +4,19 @@ use multiarm::RewardScale;
 use multiarm::contextual::{Context, ContextualBandit};
 use multiarm::rand::RngExt;
 
-use crate::clicks::{self, ARMS, World};
+use crate::page::{ARMS, Page};
 use crate::{bandit, rng, trained};
 
 #[test]
 fn intervals_hold_the_true_rates_and_are_not_idly_wide() {
     let (mut covered, mut width, mut rows) = (0.0, 0.0, 0.0);
     for seed in 0..10 {
-        let (mut world, mut bandit) = (World::new(0.3, seed), clicks::bandit(seed));
-        world.regret(&mut bandit, 20_000, clicks::Delay::NONE, |context, _| {
-            context
-        });
-        for (visitor, rates) in world.visits(20) {
-            let report = bandit.report(&world.context(&visitor)).unwrap();
-            for (row, rate) in report.arms.iter().zip(rates) {
+        let (mut page, mut bandit) = (Page::new(seed), bandit(ARMS));
+        page.serve(&mut bandit, 20_000);
+        for _ in 0..20 {
+            let visitor = page.visitor();
+            let report = bandit.report(&visitor.context).unwrap();
+            for (row, rate) in report.arms.iter().zip(visitor.rates) {
                 covered += f64::from((row.interval.0..row.interval.1).contains(&rate));
                 width += (row.interval.1 / row.interval.0).ln();
                 rows += 1.0;
@@ -26,8 +25,8 @@ fn intervals_hold_the_true_rates_and_are_not_idly_wide() {
     }
     // Counting only one row for each arm and world as independent, the standard error is 0.024.
     assert!(covered / rows > 0.95 - 3.0 * 0.024, "{}", covered / rows);
-    // Knowing nothing of the context would take a width of 3.1.
-    assert!(width / rows < 2.5, "{}", width / rows);
+    // Knowing nothing of the context would take a width of 2.4.
+    assert!(width / rows < 2.0, "{}", width / rows);
 }
 
 #[test]
@@ -94,7 +93,7 @@ fn amounts_are_reported_in_the_users_units() {
     // West is usually best, and east saves 40 ms on half of the requests.
     let influence = &bandit.influences()[0];
     assert!(
-        (influence.gain - 20.0).abs() < 2.0 && influence.changes_best == 0.5,
+        (influence.gain - 20.0).abs() < 2.0 && (influence.changes_best - 0.5).abs() < 1e-9,
         "{influence:?}"
     );
 }

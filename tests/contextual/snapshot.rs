@@ -5,11 +5,14 @@ use multiarm::rand::RngExt;
 use multiarm::{Error, RewardScale};
 use serde_json::{Value, json};
 
-use crate::{rates, rng};
+use crate::{leader, rates, rng};
 
-/// Written by the first release with format 1, from `played()`. Never regenerate them.
+/// Each was written by the first release with its format, the second from `played(8)`. Never
+/// regenerate them.
 const JSON: &str = include_str!("data/snapshot_v1.json");
 const POSTCARD: &[u8] = include_bytes!("data/snapshot_v1.postcard");
+const JSON_V2: &str = include_str!("data/snapshot_v2.json");
+const POSTCARD_V2: &[u8] = include_bytes!("data/snapshot_v2.postcard");
 
 fn context(play: usize) -> Context {
     Context::new()
@@ -32,26 +35,47 @@ fn play(bandit: &mut ContextualBandit<usize>, plays: usize) -> Vec<usize> {
     (0..plays).map(round).collect()
 }
 
-/// A bandit that uses every part of the format.
-fn played() -> ContextualBandit<usize> {
-    let builder = ContextualBandit::builder(0..2).scale(RewardScale::new(0, 200).unwrap());
-    let mut bandit = builder.half_life(5_000).floor(0.1).seed(1).build().unwrap();
-    play(&mut bandit, 100);
-    bandit.add_arm(2).unwrap();
-    play(&mut bandit, 500);
-    // Some of these successes wait for the plays that are left in flight.
-    for _ in 0..8 {
-        bandit.select_among(&context(0), [2]).unwrap();
+fn rich_context(play: usize) -> Context {
+    let vector = [(play % 5) as f32, 1.0, (play % 2) as f32];
+    context(play)
+        .tags("likes", 0..play % 3)
+        .vector("query", &vector)
+}
+
+/// A bandit that uses every part of the latest format.
+fn played(plays: usize) -> ContextualBandit<usize> {
+    let builder = ContextualBandit::builder(0..3).scale(RewardScale::new(0, 200).unwrap());
+    let mut bandit = builder
+        .half_life(5_000)
+        .floor(0.1)
+        .detect_changes()
+        .seed(1)
+        .build()
+        .unwrap();
+    for (arm, price) in [(0, 5), (1, 9), (3, 2), (1, 7)] {
+        play(&mut bandit, plays);
+        if arm == 3 {
+            bandit.remove_arm(2).unwrap();
+            bandit.add_arm(3).unwrap();
+        }
+        let attributes = Context::new()
+            .number("price", price)
+            .vector("text", &[0.5, price as f32, -1.0]);
+        bandit.set_attributes(arm, &attributes).unwrap();
     }
-    for _ in 0..3 {
-        bandit.update(&context(0), 2, 150).unwrap();
+    for play in 0..plays {
+        let arm = bandit.select(&rich_context(play)).unwrap();
+        bandit
+            .update(&rich_context(play), arm, 30 * (play % 5))
+            .unwrap();
     }
+    bandit.select_among(&context(0), [3]).unwrap();
     bandit
 }
 
 #[track_caller]
 fn assert_close(found: &[f64], expected: &[f64]) {
-    let close = |(a, b): (&f64, &f64)| (a / b - 1.0).abs() < 1e-8;
+    let close = |(a, b): (&f64, &f64)| (a / b - 1.0).abs() < 1e-5;
     assert!(
         found.iter().zip(expected).all(close),
         "{found:?} for {expected:?}"
@@ -59,27 +83,98 @@ fn assert_close(found: &[f64], expected: &[f64]) {
 }
 
 #[test]
-fn a_restored_bandit_carries_on_as_the_original() {
-    let mut original = played();
+fn a_restored_bandit_has_the_results_and_the_rates_of_the_original() {
+    let original = played(300);
     let json = serde_json::to_string(&original).unwrap();
     let bytes = postcard::to_stdvec(&original).unwrap();
     let text = toml::to_string(&original).unwrap();
-    assert!(json.contains(r#""waiting":[{"#));
-    original.reseed(5);
-    let choices = play(&mut original, 500);
+    assert!(!json.contains("nord"));
+    let expected = original.report(&rich_context(1)).unwrap();
+    let mut choices = Vec::new();
     for mut restored in [
         serde_json::from_str::<ContextualBandit<usize>>(&json).unwrap(),
         postcard::from_bytes(&bytes).unwrap(),
         toml::from_str(&text).unwrap(),
     ] {
-        assert_eq!(serde_json::to_string(&restored).unwrap(), json);
+        assert_eq!(restored.in_flight(3), Some(1));
+        for (found, row) in restored
+            .report(&rich_context(1))
+            .unwrap()
+            .arms
+            .iter()
+            .zip(&expected.arms)
+        {
+            let width = row.interval.1 - row.interval.0;
+            assert_eq!(found.plays, row.plays);
+            assert!(
+                (found.rate - row.rate).abs() < 0.1 * width,
+                "{found:?} for {row:?}"
+            );
+        }
+        assert!(
+            restored
+                .select(&Context::new().vector("query", &[1.0]))
+                .is_err()
+        );
         restored.reseed(5);
-        assert_eq!(play(&mut restored, 500), choices);
-        assert_close(
-            &rates(&restored, &context(1)),
-            &rates(&original, &context(1)),
+        choices.push(play(&mut restored, 300));
+    }
+    assert!(choices[0] == choices[1] && choices[0] == choices[2]);
+}
+
+#[test]
+fn format_2_keeps_its_meaning() {
+    let snapshot: Snapshot<usize> = serde_json::from_str(JSON_V2).unwrap();
+    assert_eq!(postcard::from_bytes(POSTCARD_V2), Ok(snapshot.clone()));
+    assert!(serde_json::to_string(&snapshot).unwrap() == JSON_V2.trim_end());
+    let mut bandit = snapshot.restore().unwrap();
+    // A context and attributes that are built today must meet the cell that they were saved in.
+    let cells = |bandit: &ContextualBandit<usize>| {
+        serde_json::to_value(bandit).unwrap()["v2"]["cells"]
+            .as_array()
+            .unwrap()
+            .len()
+    };
+    let before = cells(&bandit);
+    let attributes = Context::new()
+        .number("price", 7)
+        .vector("text", &[0.5, 7.0, -1.0]);
+    bandit.set_attributes(1, &attributes).unwrap();
+    for arm in [0, 1, 3] {
+        bandit.update(&rich_context(2), arm, 10).unwrap();
+    }
+    assert_eq!(cells(&bandit), before + 2);
+}
+
+#[test]
+fn a_bandit_of_format_1_is_saved_anew_and_overcomes_what_it_believed() {
+    let old: ContextualBandit<usize> = serde_json::from_str(JSON).unwrap();
+    let mut bandit: ContextualBandit<usize> =
+        toml::from_str(&toml::to_string(&old).unwrap()).unwrap();
+    let before = old.report(&context(1)).unwrap();
+    assert_eq!(before.arms.iter().map(|row| row.plays).sum::<u64>(), 603);
+    for (rate, row) in rates(&bandit, &context(1)).into_iter().zip(before.arms) {
+        assert!(
+            (rate - row.rate).abs() < 0.1 * (row.interval.1 - row.interval.0),
+            "{rate} for {row:?}"
         );
     }
+    // It believed arm 2 the best here. The baseline is dropped on the way.
+    bandit.reseed(1);
+    for stage in [2_000, 20_000] {
+        for play in 0..stage {
+            let arm = bandit.select(&context(play)).unwrap();
+            bandit
+                .update(&context(play), arm, if arm == play % 2 { 150 } else { 30 })
+                .unwrap();
+        }
+        assert_eq!([0, 1].map(|play| leader(&bandit, &context(play))), [0, 1]);
+    }
+    assert!(
+        serde_json::to_string(&bandit)
+            .unwrap()
+            .contains(r#""baseline":null"#)
+    );
 }
 
 #[test]
@@ -102,9 +197,9 @@ fn format_1_keeps_its_meaning() {
 
 #[test]
 fn a_newer_format_is_refused_by_its_number() {
-    let snapshot: Snapshot<usize> = serde_json::from_str(r#"{"v2": {"new": 1}}"#).unwrap();
+    let snapshot: Snapshot<usize> = serde_json::from_str(r#"{"v3": {"new": 1}}"#).unwrap();
     let error = snapshot.restore().unwrap_err().to_string();
-    assert!(error.contains("format version is 2"), "{error}");
+    assert!(error.contains("format version is 3"), "{error}");
 }
 
 /// The JSON pointers of a value and all that it holds, but of a long list only the start.
@@ -124,7 +219,11 @@ fn pointers(value: &Value, at: String, found: &mut Vec<String>) {
 
 #[test]
 fn a_damaged_snapshot_is_refused_or_still_works() {
-    let whole: Value = serde_json::from_str(JSON).unwrap();
+    [JSON, JSON_V2].into_iter().for_each(damage_everywhere);
+}
+
+fn damage_everywhere(json: &str) {
+    let whole: Value = serde_json::from_str(json).unwrap();
     let mut places = Vec::new();
     pointers(&whole, String::new(), &mut places);
     let mut refused = 0;

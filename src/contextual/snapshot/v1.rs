@@ -1,9 +1,11 @@
 //! Format 1. A released format never changes: add the next one, and a migration to it.
 //!
-//! Its meaning also rests on how keys are computed, and on the inputs that `features` and `spline`
-//! give to each row. The fixture's test fails if any of those changes.
+//! Its meaning also rests on how keys are computed, and on the inputs that `baseline` gives to each
+//! row. The fixture's test fails if either changes.
 
 use serde::{Deserialize, Serialize};
+
+use crate::error::Error;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -72,6 +74,10 @@ pub(super) type DispersionV1 = [f64; 4];
 /// cannot hold every 64-bit number.
 pub(super) type KeyV1 = (u32, u32);
 
+pub(super) fn word((high, low): KeyV1) -> u64 {
+    u64::from(high) << 32 | u64::from(low)
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct FeatureV1 {
@@ -127,4 +133,44 @@ pub(super) struct GroupV1 {
     /// In each row, the shared weight and then each arm's: its likelihood's precision, and that
     /// times its mean.
     pub rows: Vec<Vec<(f64, f64)>>,
+}
+
+impl<A> V1<A> {
+    /// The same with each arm converted, in the order of their positions.
+    pub fn map_arms<B>(
+        self,
+        mut convert: impl FnMut(A) -> Result<B, Error>,
+    ) -> Result<V1<B>, Error> {
+        let arms = self.arms.into_iter().map(|old| {
+            Ok(ArmV1 {
+                arm: convert(old.arm)?,
+                plays: old.plays,
+                in_flight: old.in_flight,
+                added_at: old.added_at,
+                optimism: old.optimism,
+                dispersion: old.dispersion,
+            })
+        });
+        Ok(V1 {
+            arms: arms.collect::<Result<_, Error>>()?,
+            scale: self.scale,
+            half_life: self.half_life,
+            floor: self.floor,
+            time: self.time,
+            faded_to: self.faded_to,
+            results: self.results,
+            choosing: self.choosing,
+            intercept: self.intercept,
+            dispersion: self.dispersion,
+            pooled_variances: self.pooled_variances,
+            results_to_refit: self.results_to_refit,
+            spread: self.spread,
+            constant: self.constant,
+            segments: self.segments,
+            features: self.features,
+            hand: self.hand,
+            runs: self.runs,
+            waiting: self.waiting,
+        })
+    }
 }

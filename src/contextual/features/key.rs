@@ -1,13 +1,16 @@
 //! Hashes that stand for names and values.
 
+use std::collections::HashMap;
 use std::fmt;
+
+use crate::math::GOLDEN;
 
 /// The 64-bit FNV-1a hash of a text's UTF-8 bytes.
 ///
 /// Snapshots hold keys, so how they are computed must never change. Two texts with the same key
 /// would share their weights; among the values that a category keeps, the chance is below 1e-11.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Key(pub u64);
+pub(crate) struct Key(pub u64);
 
 const FNV_PRIME: u64 = 0x0000_0100_0000_01b3;
 
@@ -31,7 +34,29 @@ impl Key {
     pub fn join(self, other: Self) -> Self {
         Self((self.0.rotate_left(29) ^ other.0).wrapping_mul(FNV_PRIME))
     }
+
+    /// The key that gave this one when it was joined to `other`.
+    #[cfg(feature = "serde")]
+    pub fn before_joining(self, other: Self) -> Self {
+        /// Its product with the prime is 1, modulo 2⁶⁴.
+        const INVERSE: u64 = 0xce96_5057_aff6_957b;
+        Self((self.0.wrapping_mul(INVERSE) ^ other.0).rotate_right(29))
+    }
 }
+
+/// Hashes a sequence of words, so that every bit of the result depends on all of them.
+#[inline]
+pub(crate) fn digest(seed: u64, words: &[u64]) -> u64 {
+    let fold = |hash: u64, word: u64| {
+        let product = u128::from(hash ^ word) * u128::from(GOLDEN);
+        (product >> 64) as u64 ^ product as u64
+    };
+    let start = fold(seed, Key::EMPTY.0);
+    fold(words.iter().copied().fold(start, fold), FNV_PRIME)
+}
+
+/// A table by hashes. Its own hasher is random, so nothing may depend on the order of its entries.
+pub(crate) type Table<V> = HashMap<u64, V, foldhash::fast::RandomState>;
 
 impl fmt::Write for Key {
     #[inline]

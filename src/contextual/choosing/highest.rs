@@ -9,7 +9,7 @@ const REACH: f64 = 8.5;
 
 /// The normal distribution that one arm draws from.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Draw {
+pub(crate) struct Draw {
     pub arm: usize,
     pub mean: f64,
     pub deviation: f64,
@@ -39,7 +39,7 @@ impl Draw {
 }
 
 /// The probability that each draw is the highest, to within about 1e-9.
-pub(super) fn win_probabilities(draws: &[Draw]) -> Vec<f64> {
+pub(crate) fn win_probabilities(draws: &[Draw]) -> Vec<f64> {
     let mut probabilities = vec![0.0; draws.len()];
     integrate_highest(draws, |arm, _, mass| probabilities[arm] += mass);
     let total: f64 = probabilities.iter().sum();
@@ -47,7 +47,7 @@ pub(super) fn win_probabilities(draws: &[Draw]) -> Vec<f64> {
 }
 
 /// The mean of `function` of the highest draw. It must be smooth on the scale of the draws.
-pub(super) fn mean_at_highest(draws: &[Draw], function: impl Fn(f64) -> f64) -> f64 {
+pub(crate) fn mean_at_highest(draws: &[Draw], function: impl Fn(f64) -> f64) -> f64 {
     let mut sum = 0.0;
     integrate_highest(draws, |_, x, mass| sum += mass * function(x));
     sum

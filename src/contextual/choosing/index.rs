@@ -1,0 +1,172 @@
+//! An arm's index: its mean score, raised by what is still uncertain about it.
+//!
+//! The optimism is for each weight. Its variance counts for more, the larger it is than it would be
+//! had all arms been played evenly (compare MOSS; Audibert and Bubeck, 2009). So an arm that is
+//! neglected in some context is tried there again, however often it is played elsewhere.
+//!
+//! The sums over the context are taken once for each band of columns. After that, a candidate costs
+//! only its own attributes.
+
+use std::array::from_fn;
+
+use crate::contextual::features::{ARM, CONSTANT, Encoded, LANES, MINOR_ARM};
+use crate::contextual::model::{Block, Item, Lanes, Model};
+
+/// An arm that may be chosen.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Candidate {
+    pub arm: usize,
+    pub index: f64,
+    /// How far the index is above the mean.
+    pub bonus: f32,
+    /// Whether it is short of its quota for some value of the context.
+    pub is_owed: bool,
+}
+
+/// One term of the context, with what the model knows of its row.
+#[derive(Clone, Copy, Debug)]
+struct Input {
+    row: u32,
+    group: u32,
+    input: f32,
+    /// The square of the input, times the share of its uncertainty that is worth exploring.
+    square: f32,
+    fair_information: f32,
+    quota: f32,
+}
+
+/// For each column of a band, its weights summed over the context.
+#[derive(Clone, Copy, Debug, Default)]
+struct Sums {
+    means: Lanes<f32>,
+    variances: Lanes<f32>,
+    /// The greatest shortfall from a quota.
+    owed: Lanes<f32>,
+}
+
+/// The indexes in one context. It is reused, so that a round does not allocate.
+#[derive(Debug, Default)]
+pub(crate) struct Indexes {
+    context: Encoded,
+    inputs: Vec<Input>,
+    /// The bands that have been summed, and by band, one more than its place in that list.
+    summed: Vec<(u32, Sums)>,
+    places: Vec<u32>,
+    tuned: [f32; 3],
+}
+
+/// ln x to within 0.06, for x of at least 1, and otherwise 0. The bits of a float, read as an
+/// integer, are a piecewise linear form of its logarithm.
+#[inline(always)]
+fn rough_log(x: f32) -> f32 {
+    const PER_BIT: f32 = std::f32::consts::LN_2 / (1 << 23) as f32;
+    let x = if x > 1.0 { x } else { 1.0 };
+    (x.to_bits() - 1_f32.to_bits()) as i32 as f32 * PER_BIT
+}
+
+impl Indexes {
+    /// Starts on a packed context.
+    #[inline]
+    pub fn begin(&mut self, model: &Model, context: &[u64]) {
+        self.tuned = [0.5, 1.0, 0.5];
+        for (band, _) in self.summed.drain(..) {
+            self.places[band as usize] = 0;
+        }
+        let bands = model.columns.len() / LANES;
+        if self.places.len() < bands {
+            self.places.resize(bands, 0);
+        }
+        model.rows.encode(context, &mut self.context);
+        self.inputs.clear();
+        model.each_term(&self.context, |term| {
+            let summary = model.summary(term.index);
+            self.inputs.push(Input {
+                row: term.index,
+                group: model.rows.group_of(term.index) as u32,
+                input: term.input,
+                square: term.input * term.input * summary.worth,
+                fair_information: summary.fair_information,
+                quota: summary.quota,
+            });
+        });
+    }
+
+    /// The candidate for an item. What all arms share is left out, since it changes no choice.
+    #[inline]
+    pub fn candidate(&mut self, model: &Model, arm: usize, item: &Item, offset: f64) -> Candidate {
+        let (mut mean, mut variance, mut owed) = (0.0, 0.0, 0.0);
+        for span in &item.spans[1..] {
+            let place = match self.places[span.band as usize] {
+                0 => self.sum(model, span.band),
+                place => place as usize - 1,
+            };
+            let sums = &self.summed[place].1;
+            span.each(|lane, input| {
+                mean += input * sums.means[lane];
+                variance += input * input * sums.variances[lane];
+                owed += sums.owed[lane];
+            });
+        }
+        if !self.context.vectors.is_empty() {
+            for term in model.matches(&self.context, item) {
+                let band = CONSTANT as u32;
+                let unseen = Block::new(model.prior(term.index, band));
+                let block = model.block(term.index, band).unwrap_or(&unseen);
+                mean += term.input * block.means[0];
+                variance += term.input * term.input * block.variances[0] * self.tuned[2];
+            }
+        }
+        let bonus = variance.sqrt();
+        Candidate {
+            arm,
+            index: f64::from(mean) + f64::from(bonus) + offset,
+            bonus,
+            is_owed: owed > 0.0,
+        }
+    }
+
+    /// Sums a band over the context, and returns its place. Each step is over all the lanes, so that
+    /// it compiles to vector instructions.
+    #[inline(never)]
+    fn sum(&mut self, model: &Model, band: u32) -> usize {
+        let group = model.columns.group_of_band(band as usize);
+        let is_own = matches!(group, ARM | MINOR_ARM);
+        // A minor arm has a weight only with the constant, which comes first.
+        let inputs = if group == MINOR_ARM {
+            &self.inputs[..1]
+        } else {
+            &self.inputs[..]
+        };
+        let mut sums = Sums::default();
+        let [base, slope, other] = self.tuned;
+        for input in inputs {
+            let prior = model.priors.variance(input.group as usize, group);
+            if prior == 0.0 {
+                continue;
+            }
+            let unseen = Block::new(prior);
+            let Block {
+                means,
+                variances,
+                plays,
+            } = model.block(input.row, band).unwrap_or(&unseen);
+            sums.means = from_fn(|lane| sums.means[lane] + input.input * means[lane]);
+            if is_own {
+                let fair_precision = input.fair_information + prior.recip();
+                let optimism =
+                    |lane: usize| base + slope * rough_log(variances[lane] * fair_precision);
+                sums.variances = from_fn(|lane| {
+                    sums.variances[lane] + input.square * variances[lane] * optimism(lane)
+                });
+                let greater = |a: f32, b: f32| if a > b { a } else { b };
+                sums.owed = from_fn(|lane| greater(input.quota - plays[lane], sums.owed[lane]));
+            } else {
+                sums.variances =
+                    from_fn(|lane| sums.variances[lane] + input.square * other * variances[lane]);
+            }
+        }
+        self.summed.push((band, sums));
+        self.places[band as usize] = self.summed.len() as u32;
+        self.summed.len() - 1
+    }
+}

@@ -1,0 +1,151 @@
+//! The results, kept as one cell of sums for each distinct context and profile.
+
+use std::sync::Arc;
+
+use super::profile::Profile;
+use crate::contextual::features::{Table, digest};
+use crate::scale::RewardScale;
+use crate::sums::Sums;
+
+/// The index is split into this many tables, so that none takes long to grow.
+const SHARDS: usize = 16;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cell {
+    /// Of its context and profile.
+    pub hash: u64,
+    /// Of rewards on the scale as it was stated, where an amount past an end is outside 0 to 1.
+    pub sums: Sums,
+    /// The time to which a half-life has been applied to the sums.
+    pub time: u64,
+    /// One less its chance of having been kept so far. The sums are divided by that chance.
+    pub sampled: f32,
+    /// Its place in the list of profiles.
+    pub profile: u32,
+    start: u32,
+    end: u32,
+}
+
+impl Cell {
+    /// The sums at a later time.
+    #[inline]
+    pub fn sums_at(&self, now: u64, half_life: Option<u64>) -> Sums {
+        let age = now.saturating_sub(self.time) as f64;
+        half_life.map_or(self.sums, |plays| self.sums * (-age / plays as f64).exp2())
+    }
+
+    /// How many results were really put in it.
+    #[inline]
+    pub fn plays(&self) -> f32 {
+        self.sums.count() as f32 * (1.0 - self.sampled)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Cells {
+    pub list: Vec<Cell>,
+    pub profiles: Vec<Arc<Profile>>,
+    /// The packed contexts, end to end.
+    words: Vec<u64>,
+    /// By hash, the places of cells and of profiles.
+    places: [Table<u32>; SHARDS],
+    profile_places: Table<u32>,
+}
+
+impl Cells {
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.list.len()
+    }
+
+    /// The length of all the contexts.
+    #[inline]
+    pub fn words(&self) -> usize {
+        self.words.len()
+    }
+
+    #[inline]
+    pub fn context(&self, cell: &Cell) -> &[u64] {
+        &self.words[cell.start as usize..cell.end as usize]
+    }
+
+    /// Adds results at time `now`, and returns their cell.
+    #[inline]
+    pub fn add(
+        &mut self,
+        (profile, context): (&Arc<Profile>, &[u64]),
+        sums: Sums,
+        (now, half_life): (u64, Option<u64>),
+    ) -> &mut Cell {
+        let (hash, next) = (digest(profile.hash, context), self.list.len() as u32);
+        let place = *self.places[hash as usize % SHARDS]
+            .entry(hash)
+            .or_insert(next);
+        // Equal hashes are taken as equal cells. Among 65,536, two collide once in 1e10 times.
+        if place != next {
+            let cell = &mut self.list[place as usize];
+            let old = cell.sums_at(now, half_life);
+            (cell.sums, cell.time) = (old, now.max(cell.time));
+            cell.sums += sums;
+            if cell.sampled > 0.0 {
+                // Only the old part of the sums is in doubt.
+                cell.sampled *= (old.count() / cell.sums.count()).powi(2) as f32;
+            }
+            return cell;
+        }
+        let profile = *self.profile_places.entry(profile.hash).or_insert_with(|| {
+            self.profiles.push(Arc::clone(profile));
+            self.profiles.len() as u32 - 1
+        });
+        let start = self.words.len() as u32;
+        self.words.extend_from_slice(context);
+        self.list.push(Cell {
+            hash,
+            sums,
+            time: now,
+            sampled: 0.0,
+            profile,
+            start,
+            end: self.words.len() as u32,
+        });
+        &mut self.list[next as usize]
+    }
+
+    /// About how much memory they need.
+    pub fn bytes(&self) -> usize {
+        (size_of::<Cell>() + 24) * self.len() + 8 * self.words()
+    }
+}
+
+/// What `sums` of rewards on one scale are on another of the same direction.
+///
+/// A reward r becomes below + same × r, and 1 − r becomes above + same × (1 − r). If the second
+/// scale does not hold the rewards, some sums are negative, and they can still be restated.
+#[inline]
+pub(crate) fn restate(sums: Sums, from: &RewardScale, to: &RewardScale) -> Sums {
+    if from == to {
+        return sums;
+    }
+    let range = to.best() - to.worst();
+    let below = (from.worst() - to.worst()) / range;
+    let above = (to.best() - from.best()) / range;
+    let (count, same) = (sums.count(), from.range() / to.range());
+    let inner = sums * same;
+    Sums {
+        successes: below * count + inner.successes,
+        failures: above * count + inner.failures,
+        products: below * (above * count + inner.failures)
+            + above * inner.successes
+            + same * inner.products,
+    }
+}
+
+/// What `sums` on the `stated` scale are on another. If it does not hold them, they count as its end.
+#[inline]
+pub(crate) fn within(sums: Sums, stated: &RewardScale, scale: &RewardScale) -> Sums {
+    let (count, sums) = (sums.count(), restate(sums, stated, scale));
+    if sums.successes >= 0.0 && sums.failures >= 0.0 {
+        return sums;
+    }
+    Sums::of(f64::from(sums.successes > 0.0)) * count
+}

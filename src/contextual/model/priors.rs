@@ -1,0 +1,185 @@
+//! Learns how much each pair of features matters, as the prior variance of its weights.
+//!
+//! This is empirical Bayes by MacKay's fixed point (1992). The likeliest variance is the sum of the
+//! weights' squared means, divided by the number of weights that the results determine. A useless
+//! pair's variance falls toward zero, and then it neither misleads nor is explored.
+//!
+//! A pair with few results leans on the others of its kinds, and they on a default.
+
+use crate::contextual::features::{ARM, CONSTANT, Encoder, Group, Kind, MINOR_ARM, Table};
+
+/// The intercept's variance, which covers rates from about 0.2% to 99.8%. It is not learned.
+const INTERCEPT: f64 = 9.0;
+
+/// The default variance of the effect of one feature or attribute. It is also the least variance of
+/// the arms' levels, so that a new arm is always tried.
+const MAIN_EFFECT: f64 = 0.3 * 0.3;
+
+/// The default variance of a feature that comes only with results. It is large, since a user passes
+/// such a feature because it is known to matter.
+const RESULT_ONLY: f64 = 1.0;
+
+/// The default counts for this many weights in the variance of a pair of kinds, and that counts for
+/// this many in the variance of a pair of features.
+const DEFAULT_WEIGHT: f64 = 0.25;
+const KIND_WEIGHT: f64 = 3.0;
+
+/// One pair counts for at most this many weights in the variance of its kinds.
+const PAIR_WEIGHT: f64 = 10.0;
+
+/// A vector attribute has a weight with each coordinate or value of a feature, if that makes no more
+/// than this many.
+const MAX_VECTOR_PAIRS: usize = 1024;
+const MAX_VALUE_PAIRS: usize = 1 << 16;
+
+/// The variance of a pair's weights before any results, or 0 if the pair has no weights.
+fn default_variance(row: &Group, column: &Group) -> f64 {
+    use Kind::{Arm, Category, Constant, Curve, Line, Match, MinorArm, Segment, Vector};
+    let pairs = row.width * column.width;
+    let variance = match (row.kind, column.kind) {
+        (Arm | MinorArm, _) | (_, Segment) => 0.0,
+        (Constant, Constant) => INTERCEPT,
+        (_, Constant) if !row.offered => return RESULT_ONLY,
+        _ if !row.offered => 0.0,
+        (Constant, Arm | MinorArm) => 0.25,
+        (Constant, _) | (_, Constant) => MAIN_EFFECT,
+        (Match, _) | (_, MinorArm) => 0.0,
+        (_, Arm) => MAIN_EFFECT / 4.0,
+        (Vector, Vector) if pairs > MAX_VECTOR_PAIRS => 0.0,
+        (_, Vector) if pairs > MAX_VALUE_PAIRS => 0.0,
+        (Category | Line | Vector, Category | Line | Vector) | (Curve, Category) => {
+            MAIN_EFFECT / 4.0
+        }
+        _ => 0.0,
+    };
+    // Segments and curves refine what other inputs already say.
+    let factor = |group: &Group| match group.kind {
+        Segment | Curve => 0.5,
+        Vector => 4.0,
+        _ => 1.0,
+    };
+    variance * factor(row) * factor(column)
+}
+
+/// The two sums of the fixed point.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Evidence {
+    pub squares: f64,
+    pub determined: f64,
+}
+
+impl Evidence {
+    /// The estimate, after `weight` imagined weights of this `variance` are added.
+    fn variance(self, variance: f64, weight: f64) -> f64 {
+        ((self.squares + weight * variance) / (self.determined + weight)).clamp(1e-8, 1e4)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Priors {
+    /// By the rows' group, and then the columns'.
+    variances: Vec<f32>,
+    column_groups: usize,
+}
+
+impl Priors {
+    pub(super) fn new(rows: &Encoder, columns: &Encoder) -> Self {
+        let of_row =
+            |row| (columns.groups.iter()).map(move |column| default_variance(row, column) as f32);
+        Self {
+            variances: rows.groups.iter().flat_map(of_row).collect(),
+            column_groups: columns.groups.len(),
+        }
+    }
+
+    /// The number of pairs of groups.
+    pub(super) fn len(&self) -> usize {
+        self.variances.len()
+    }
+
+    /// The place of a pair's evidence. Minor arms have the same prior as the others.
+    #[inline]
+    pub(super) fn place(&self, row_group: usize, column_group: usize) -> usize {
+        row_group * self.column_groups
+            + if column_group == MINOR_ARM {
+                ARM
+            } else {
+                column_group
+            }
+    }
+
+    #[inline(always)]
+    pub fn variance(&self, row_group: usize, column_group: usize) -> f32 {
+        self.variances[row_group * self.column_groups + column_group]
+    }
+
+    /// Starts from the variances that an earlier fit found, for the pairs that it had.
+    pub(super) fn resume(
+        &mut self,
+        [rows, columns]: [&Encoder; 2],
+        old: &Self,
+        before: [&Encoder; 2],
+    ) {
+        let translate = |new: &Encoder, old: &Encoder| -> Vec<_> {
+            let places: Table<usize> = old.groups.iter().map(Group::identity).zip(0..).collect();
+            let find = |group: &Group| places.get(&group.identity()).copied();
+            new.groups.iter().map(find).collect()
+        };
+        let old_columns = translate(columns, before[1]);
+        let new_rows = self.variances.chunks_exact_mut(self.column_groups);
+        for (variances, old_row) in new_rows.zip(translate(rows, before[0])) {
+            for (variance, old_column) in variances.iter_mut().zip(&old_columns) {
+                let found = old_row
+                    .zip(*old_column)
+                    .map_or(0.0, |(row, column)| old.variance(row, column));
+                if found > 0.0 && *variance > 0.0 {
+                    *variance = found;
+                }
+            }
+        }
+    }
+
+    /// Takes one step toward the fixed point, and returns the greatest change of a logarithm.
+    ///
+    /// `widening` scales the defaults by which arms differ. Precise rewards soon correct a prior that
+    /// is too wide, while one that is too narrow hides a better arm.
+    pub(super) fn revise(
+        &mut self,
+        [rows, columns]: [&Encoder; 2],
+        evidence: &[Evidence],
+        widening: f64,
+    ) -> f64 {
+        let pairs = || {
+            let of_row = |row| columns.groups.iter().map(move |column| (row, column));
+            rows.groups.iter().flat_map(of_row).zip(evidence)
+        };
+        let mut kinds = [[Evidence::default(); Kind::COUNT]; Kind::COUNT];
+        for ((row, column), part) in pairs().filter(|((row, _), _)| row.offered) {
+            let total = &mut kinds[row.kind as usize][column.kind as usize];
+            let share = 1.0 / (1.0 + part.determined / PAIR_WEIGHT);
+            total.squares += share * part.squares;
+            total.determined += share * part.determined;
+        }
+        let mut ratio = 1.0_f32;
+        for (((row, column), evidence), variance) in pairs().zip(&mut self.variances) {
+            let default = default_variance(row, column);
+            let of_kinds = |default| {
+                kinds[row.kind as usize][column.kind as usize].variance(default, DEFAULT_WEIGHT)
+            };
+            let revised = match (row.kind, column.kind) {
+                _ if default == 0.0 => continue,
+                (Kind::Constant, Kind::Constant | Kind::MinorArm) => continue,
+                (Kind::Constant, Kind::Arm) => {
+                    evidence.variance(default, KIND_WEIGHT).max(MAIN_EFFECT)
+                }
+                _ if !row.offered => evidence.variance(default, KIND_WEIGHT),
+                (_, Kind::Arm) => evidence.variance(of_kinds(default * widening), KIND_WEIGHT),
+                _ => evidence.variance(of_kinds(default), KIND_WEIGHT),
+            } as f32;
+            ratio = ratio.max(revised / *variance).max(*variance / revised);
+            *variance = revised;
+        }
+        self.variances[MINOR_ARM] = self.variance(CONSTANT, ARM);
+        f64::from(ratio.ln())
+    }
+}

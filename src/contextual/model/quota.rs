@@ -1,0 +1,93 @@
+//! What each row of a fitted model asks of exploration.
+//!
+//! A learned prior can be too narrow for one rare value, and then no optimism is enough. So each arm
+//! is owed some plays of each value, whatever the model says. It is let off once its own results with
+//! that value are plainly worse than the others'.
+
+use super::design::Design;
+use super::solver::Solver;
+use super::weights::{Model, Row};
+use crate::contextual::features::{ARM, CONSTANT, LANES, MINOR_ARM};
+use crate::contextual::pace::Pace;
+
+/// The quotas of all arms together are at most this share of a value's plays.
+const LARGEST_SHARE: f64 = 0.2;
+
+/// A value with this many plays is explored half as much as a common one. What is learned of a value
+/// pays only when it returns, and most values of an id never do.
+const HALF_WORTH_PLAYS: f32 = 20.0;
+
+/// The relative entropy of a coin of mean `p` from one of mean `q`.
+fn relative_entropy(p: f64, q: f64) -> f64 {
+    let term = |p: f64, q: f64| if p > 0.0 { p * (p / q).ln() } else { 0.0 };
+    term(p, q) + term(1.0 - p, 1.0 - q)
+}
+
+/// Gives `model` the summaries of its rows, for so many `arms`.
+pub(super) async fn summarise(
+    model: &mut Model,
+    design: &Design,
+    solver: &Solver<'_>,
+    arms: usize,
+    pace: &mut Pace,
+) {
+    let (arms, rows) = (arms as f64, model.rows.len());
+    // The plays and the mean reward of a row, over all arms.
+    let overall = |model: &Model, row: u32| {
+        let shared = model.find(row, CONSTANT as u32);
+        let plays = f64::from(model.blocks[shared].plays[0]);
+        let successes = design.successes.get(shared).map_or(0.0, |lanes| lanes[0]);
+        (
+            shared,
+            plays,
+            (f64::from(successes) / plays).clamp(0.0, 1.0),
+        )
+    };
+    let all_plays = overall(model, 0).1 as f32;
+    model.summaries = Vec::with_capacity(rows);
+    let summarise = |row: usize| {
+        let (shared, plays, mean) = overall(model, row as u32);
+        let group = &model.rows.groups[model.rows.group_of(row as u32)];
+        let mut summary = Row {
+            plays: plays as f32,
+            worth: 1.0,
+            fair_information: (solver.information[shared][0] / arms) as f32,
+            quota: 0.0,
+            shared_variance: (shared > 0).then(|| solver.inverses[shared][0] as f32),
+        };
+        if row > 0 && group.kind.has_values() {
+            let expected = summary.plays.max(all_plays / group.width.max(1) as f32);
+            summary.worth = expected / (expected + HALF_WORTH_PLAYS);
+        }
+        if plays > 0.0 && group.kind.has_values() {
+            // Rarer outcomes take more plays to see, and precise rewards fewer.
+            let rarity = (solver.dispersion / mean.min(1.0 - mean)).max(1.0);
+            let total = ((plays * rarity).sqrt()).min(LARGEST_SHARE * plays);
+            summary.quota = (total / arms).floor() as f32;
+        }
+        model.summaries.push(summary);
+    };
+    pace.each(0..rows, 15, summarise).await;
+
+    let let_off = |block: usize| {
+        let (row, band) = model.places[block];
+        let quota = model.summaries[row as usize].quota;
+        if quota == 0.0 || !matches!(model.groups_of(block).1, ARM | MINOR_ARM) {
+            return;
+        }
+        let (_, all_plays, all_mean) = overall(model, row);
+        for lane in 0..LANES {
+            let plays = f64::from(model.blocks[block].plays[lane]);
+            let mean = f64::from(design.successes[block][lane]) / plays;
+            if plays < f64::from(quota) && mean < all_mean {
+                let dispersion = model.noises[band as usize * LANES + lane].dispersion(model.reach);
+                // This is the test by which KL-UCB⁺ leaves an arm.
+                if plays * relative_entropy(mean, all_mean) > dispersion * (all_plays / plays).ln()
+                {
+                    model.blocks[block].plays[lane] = f32::INFINITY;
+                }
+            }
+        }
+    };
+    pace.each(1..solver.weights.len(), 20, let_off).await;
+}

@@ -1,0 +1,283 @@
+//! The model: a sparse table of weights, each with a mean and a variance.
+//!
+//! A row is an input of the context, and a column is an input of the arm. The score of an arm is the
+//! sum of the weights, each times its row's input and its column's, and the mean reward is the
+//! logistic function of that. Both sides have a constant, and each arm has a column of its own. So
+//! the table has what arms share, what each does alone, and what their attributes do.
+
+use std::sync::Arc;
+
+use super::baseline::Baseline;
+use super::item::Item;
+use super::logistic::logit;
+use super::priors::Priors;
+use crate::contextual::features::{CONSTANT, Encoded, Encoder, LANES, Table, Term};
+use crate::scale::RewardScale;
+
+pub(crate) type Lanes<T> = [T; LANES];
+
+/// Rows below this number, not counting those of vectors, are found without hashing.
+pub(super) const NEAR_ROWS: usize = 1024;
+
+/// Keeps the weight of a result finite when rewards are exact.
+const LEAST_DISPERSION: f64 = 1e-12;
+
+/// The weights of one row in one band of columns.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Block {
+    pub means: Lanes<f32>,
+    /// Each is the variance if all the other weights were known.
+    pub variances: Lanes<f32>,
+    /// The plays that count toward the row's quota.
+    pub plays: Lanes<f32>,
+}
+
+impl Block {
+    /// The weights before any result.
+    #[inline]
+    pub fn new(prior: f32) -> Self {
+        Self {
+            means: [0.0; LANES],
+            variances: [prior; LANES],
+            plays: [0.0; LANES],
+        }
+    }
+}
+
+/// What the last fit found of one row, over all arms.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Row {
+    /// If it stands for a value, how many results had that.
+    pub plays: f32,
+    /// The share of its uncertainty that is worth exploring.
+    pub worth: f32,
+    /// The information on it that each arm would have, had all been played evenly.
+    pub fair_information: f32,
+    /// The plays that each arm is owed.
+    pub quota: f32,
+    /// The variance of the shared weight, when the arms' own are not known.
+    pub shared_variance: Option<f32>,
+}
+
+/// How noisy an arm's rewards are, compared with yes/no rewards of the same mean.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Noise {
+    /// Σ (r − p)², where p is the model's mean, and Σ r(1 − r).
+    pub error: f64,
+    pub interior: f64,
+    /// The variance that comes of keeping only a sample of the results, over that of the results.
+    pub sampling: f64,
+}
+
+impl Noise {
+    /// A reward r with mean p has E(r − p)² + E r(1 − r) = p(1 − p), the variance of a yes/no reward.
+    /// So the first term's share is the dispersion, which is exactly 1 if all rewards are 0 or 1.
+    ///
+    /// One imagined result at the best end adds `reach` to the error. It keeps an arm uncertain when
+    /// its few results are all alike.
+    #[inline]
+    pub fn dispersion(&self, reach: f64) -> f64 {
+        let error = self.error.max(0.0) + reach;
+        (error / (error + self.interior.max(0.0))).max(LEAST_DISPERSION) * (1.0 + self.sampling)
+    }
+}
+
+/// A vector of the context and one of the arms that have the same length.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Matched {
+    pub row_group: usize,
+    pub column_group: usize,
+    /// The row of their dot product.
+    pub row: u32,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Model {
+    pub rows: Encoder,
+    pub columns: Encoder,
+    pub priors: Priors,
+    /// The scale on which its rewards run from 0 to 1.
+    pub scale: RewardScale,
+    /// The first is a placeholder, so that the number 0 can mean none.
+    pub(super) blocks: Vec<Block>,
+    /// By block, its row and band.
+    pub(super) places: Vec<(u32, u32)>,
+    /// By band and then by row, the blocks of the first `near_rows` rows. The others are hashed.
+    near: Vec<Vec<u32>>,
+    pub(super) near_rows: usize,
+    pub(super) far: Table<u32>,
+    pub(super) summaries: Vec<Row>,
+    /// By an arm's own column.
+    pub(super) noises: Vec<Noise>,
+    /// The square of the distance from the mean reward to the best end.
+    pub(super) reach: f64,
+    pub(super) matched: Vec<Matched>,
+    pub(super) baseline: Option<Arc<dyn Baseline>>,
+    pub(super) has_minor_arms: bool,
+    /// Tells this fit from the bandit's others. It is never 0.
+    pub(super) generation: u64,
+    /// How often attributes' values have been given columns since the fit.
+    pub(super) admitted_values: u64,
+}
+
+impl Model {
+    /// A model with these inputs, all of whose weights are as their priors say.
+    pub(super) fn new(rows: Encoder, columns: Encoder, scale: RewardScale) -> Self {
+        Self {
+            priors: Priors::new(&rows, &columns),
+            rows,
+            columns,
+            scale,
+            blocks: vec![Block::new(0.0)],
+            places: vec![(0, 0)],
+            near: Vec::new(),
+            near_rows: NEAR_ROWS,
+            far: Table::default(),
+            summaries: Vec::new(),
+            noises: Vec::new(),
+            reach: 1.0,
+            matched: Vec::new(),
+            baseline: None,
+            has_minor_arms: false,
+            generation: 1,
+            admitted_values: 0,
+        }
+    }
+
+    /// The number of the block at a row and band, or 0.
+    #[inline(always)]
+    pub(super) fn find(&self, row: u32, band: u32) -> usize {
+        let found = if (row as usize) < self.near_rows {
+            (self.near.get(band as usize)).and_then(|rows| rows.get(row as usize))
+        } else {
+            self.far.get(&(u64::from(row) << 32 | u64::from(band)))
+        };
+        found.map_or(0, |&block| block as usize)
+    }
+
+    /// The block at a row and band, if any result has used it.
+    #[inline(always)]
+    pub fn block(&self, row: u32, band: u32) -> Option<&Block> {
+        let number = self.find(row, band);
+        (number > 0).then(|| &self.blocks[number])
+    }
+
+    #[inline(always)]
+    pub(super) fn find_or_add(&mut self, row: u32, band: u32, prior: f32) -> usize {
+        match self.find(row, band) {
+            0 => self.add(row, band, prior),
+            found => found,
+        }
+    }
+
+    fn add(&mut self, row: u32, band: u32, prior: f32) -> usize {
+        let number = self.blocks.len();
+        self.blocks.push(Block::new(prior));
+        self.places.push((row, band));
+        if (row as usize) < self.near_rows {
+            *reaching(reaching(&mut self.near, band as usize), row as usize) = number as u32;
+        } else {
+            (self.far).insert(u64::from(row) << 32 | u64::from(band), number as u32);
+        }
+        number
+    }
+
+    /// The groups of a block's row and columns.
+    #[inline]
+    pub(super) fn groups_of(&self, block: usize) -> (usize, usize) {
+        let (row, band) = self.places[block];
+        (
+            self.rows.group_of(row),
+            self.columns.group_of_band(band as usize),
+        )
+    }
+
+    /// The prior variance of the weights at a row and band, which is 0 if the model has none there.
+    #[inline]
+    pub fn prior(&self, row: u32, band: u32) -> f32 {
+        let column_group = self.columns.group_of_band(band as usize);
+        self.priors.variance(self.rows.group_of(row), column_group)
+    }
+
+    #[inline]
+    pub fn summary(&self, row: u32) -> Row {
+        self.summaries
+            .get(row as usize)
+            .copied()
+            .unwrap_or_default()
+    }
+
+    /// Calls `visit` with each term of a context, and each coordinate as a term.
+    #[inline(always)]
+    pub fn each_term(&self, context: &Encoded, mut visit: impl FnMut(Term)) {
+        context.terms.iter().copied().for_each(&mut visit);
+        for (group, coordinates) in self.rows.vectors(context) {
+            for (&input, index) in coordinates.iter().zip(self.rows.groups[group].first..) {
+                visit(Term { index, input });
+            }
+        }
+    }
+
+    /// What the baseline, if there is one, adds to the score of an arm in a packed context.
+    #[inline]
+    pub fn offset(&self, context: &[u64], serial: u64) -> f64 {
+        (self.baseline.as_ref()).map_or(0.0, |baseline| {
+            logit(self.scale.position(baseline.amount(context, serial)))
+        })
+    }
+
+    /// An item's score in a context, without the [offset](Self::offset).
+    pub fn estimate(&self, context: &Encoded, item: &Item) -> Estimate {
+        let mut estimate = Estimate::default();
+        let mut add = |term: Term| {
+            let (row, square) = (term.index, f64::from(term.input * term.input));
+            // The share of the shared weight's error that the arm's own weight does not make up for.
+            let mut exposed = 1.0;
+            for (place, span) in item.spans.iter().enumerate() {
+                let prior = self.prior(row, span.band);
+                let block = self
+                    .block(row, span.band)
+                    .copied()
+                    .unwrap_or(Block::new(prior));
+                span.each(|lane, input| {
+                    estimate.mean += f64::from(term.input * input) * f64::from(block.means[lane]);
+                    if place > 0 {
+                        estimate.own_variance +=
+                            square * f64::from(input * input * block.variances[lane]);
+                    }
+                    if place == 1 && prior > 0.0 {
+                        exposed = f64::from(block.variances[lane] / prior);
+                    }
+                });
+            }
+            let shared =
+                (self.summary(row).shared_variance).unwrap_or(self.prior(row, CONSTANT as u32));
+            estimate.shared_variance += square * exposed * exposed * f64::from(shared);
+        };
+        self.each_term(context, &mut add);
+        self.matches(context, item).for_each(add);
+        estimate
+    }
+
+    /// About how much memory the weights need.
+    pub(super) fn bytes(&self) -> usize {
+        (size_of::<Block>() + 24) * self.blocks.len()
+    }
+}
+
+/// What is known of one score. Its variance is the sum of the two.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Estimate {
+    pub mean: f64,
+    pub own_variance: f64,
+    pub shared_variance: f64,
+}
+
+/// The entry at `index`, after lengthening the list with defaults if it must.
+#[inline]
+pub(super) fn reaching<T: Default>(list: &mut Vec<T>, index: usize) -> &mut T {
+    if list.len() <= index {
+        list.resize_with(index + 1, T::default);
+    }
+    &mut list[index]
+}
