@@ -8,6 +8,7 @@ use crate::worlds::clicks::Clicks;
 use crate::worlds::correlated::Correlated;
 use crate::worlds::latency::{Dependence, Latency};
 use crate::worlds::segmented::{new_arm, outage, prices, rare_segment, sales};
+use crate::worlds::shop::{Shop, VISITORS};
 
 /// A name, and a trial from a seed.
 type Named = (&'static str, fn(u64) -> Result<Trial, Error>);
@@ -27,7 +28,7 @@ const EVENTS: [Named; 8] = [
 
 /// Worlds whose effects are drawn from the seed, so that some arms nearly tie.
 #[rustfmt::skip]
-const DRAWN: [Named; 8] = [
+const DRAWN: [Named; 12] = [
     ("clicks-0", |seed| Trial::play(Clicks::new(0.0, seed), 100_000, None, seed)),
     ("clicks-0.15", |seed| Trial::play(Clicks::new(0.15, seed), 100_000, None, seed)),
     ("clicks-0.5", |seed| Trial::play(Clicks::new(0.5, seed), 100_000, None, seed)),
@@ -36,6 +37,10 @@ const DRAWN: [Named; 8] = [
     ("latency-nothing", |seed| Trial::play(Latency::new(Dependence::Nothing, seed), 20_000, None, seed)),
     ("latency-each", |seed| Trial::play(Latency::new(Dependence::Each, seed), 20_000, None, seed)),
     ("latency-pair", |seed| Trial::play(Latency::new(Dependence::Pair, seed), 20_000, None, seed)),
+    ("shop", |seed| Trial::play(Shop::usual(seed), VISITORS, None, seed)),
+    ("shop-undescribed", |seed| Trial::play(Shop::usual(seed).undescribed(), VISITORS, None, seed)),
+    ("flat-shop", |seed| Trial::play(Shop::usual(seed).flat(), VISITORS, None, seed)),
+    ("flat-shop-undescribed", |seed| Trial::play(Shop::usual(seed).flat().undescribed(), VISITORS, None, seed)),
 ];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
@@ -45,7 +50,7 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 /// Prints a row for each world that is `wanted`.
 pub fn print(wanted: impl Fn(&str) -> bool, runs: u64) -> Result<(), Error> {
     println!(
-        "| World | Regret | Worst run | Stuck of {runs} | Covered | A `Bandit` for each segment | Stuck |"
+        "| World | Mean reward | Regret | Worst run | Stuck of {runs} | Covered | A `Bandit` for each segment | Stuck |"
     );
     for (worlds, can_stick) in [(&EVENTS[..], true), (&DRAWN[..], false)] {
         for (name, play) in worlds.iter().filter(|(name, _)| wanted(name)) {
@@ -60,7 +65,8 @@ pub fn print(wanted: impl Fn(&str) -> bool, runs: u64) -> Result<(), Error> {
             };
             let [ours, theirs] = stuck(&trials).map(shown);
             println!(
-                "| {name} | {:.0} | {:.0} | {ours} | {:.1}% | {:.0} | {theirs} |",
+                "| {name} | {:.4} | {:.0} | {:.0} | {ours} | {:.1}% | {:.0} | {theirs} |",
+                mean(&trials, |trial| trial.contextual.reward).mean,
                 mean(&trials, |trial| trial.contextual.regret),
                 regrets.fold(0.0, f64::max),
                 100.0 * mean(&trials, |trial| trial.coverage).mean,

@@ -18,6 +18,8 @@ pub struct Trial {
 
 #[derive(Clone, Copy)]
 pub struct Run {
+    /// The mean over its plays.
+    pub reward: f64,
     pub regret: f64,
     pub stuck: bool,
 }
@@ -25,6 +27,7 @@ pub struct Run {
 impl From<&Summary> for Run {
     fn from(summary: &Summary) -> Self {
         Self {
+            reward: summary.curve[0].payout_rate.mean,
             regret: summary.regret.mean,
             stuck: summary.stuck.is_some_and(|stuck| stuck.mean > 0.0),
         }

@@ -5,6 +5,7 @@ pub mod correlated;
 pub mod latency;
 pub mod random;
 pub mod segmented;
+pub mod shop;
 
 use multiarm::Generator;
 use multiarm::rand::RngExt;
@@ -26,4 +27,12 @@ pub fn normal(rng: &mut Generator, deviation: f64) -> f64 {
 /// A log-normal draw with mean 1, whose logarithm has deviation `sigma`.
 pub fn noise(rng: &mut Generator, sigma: f64) -> f64 {
     (normal(rng, sigma) - sigma * sigma / 2.0).exp()
+}
+
+pub fn normals(rng: &mut Generator, count: usize, deviation: f64) -> Vec<f64> {
+    (0..count).map(|_| normal(rng, deviation)).collect()
+}
+
+pub fn log_uniform(rng: &mut Generator, low: f64, high: f64) -> f64 {
+    rng.random_range(low.ln()..high.ln()).exp()
 }

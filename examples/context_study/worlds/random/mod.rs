@@ -1,7 +1,9 @@
 //! Worlds that are drawn at random, each from its number.
 //!
 //! The log-odds of a success is a sum of effects of the arm, of one or two categories, and of any
-//! numbers. A world's family gives it one difficulty for certain. Most others may come as well.
+//! further features. A world's family gives it one difficulty for certain. Most others may come as well.
+
+mod features;
 
 use std::fmt;
 use std::ops::Range;
@@ -12,14 +14,13 @@ use multiarm::rand::{Rng, RngExt, SeedableRng};
 use multiarm::sim::Environment;
 use multiarm::{Generator, RewardScale};
 
-use super::{logistic, logit, noise, normal};
+use super::{log_uniform, logistic, logit, noise, normal, normals};
+use features::{Attributes, Extra};
 
 const SMALLEST_SEGMENT: f64 = 0.003;
 
 /// The chance that a world has a difficulty that is not its family's.
 const MIXING: f64 = 0.15;
-
-const NUMBERS: [&str; 10] = ["a", "b", "c", "d", "e", "f", "g", "h", "i", "j"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Family {
@@ -30,9 +31,12 @@ pub enum Family {
     NewArm,
     Numbers,
     Useless,
+    Attributes,
+    Vectors,
+    Tags,
 }
 
-pub const FAMILIES: [Family; 7] = [
+pub const FAMILIES: [Family; 10] = [
     Family::Segments,
     Family::Amounts,
     Family::Late,
@@ -40,6 +44,9 @@ pub const FAMILIES: [Family; 7] = [
     Family::NewArm,
     Family::Numbers,
     Family::Useless,
+    Family::Attributes,
+    Family::Vectors,
+    Family::Tags,
 ];
 
 /// Turns a chance of success into an amount: `offset + unit × size`.
@@ -52,17 +59,6 @@ struct Amounts {
     dense: bool,
     sigma: f64,
     scale: RewardScale,
-}
-
-/// Numbers that share a common part, and that change each arm's log-odds.
-#[derive(Clone)]
-struct Numbers {
-    correlation: f64,
-    /// Each number's mean and deviation.
-    units: Vec<(f64, f64)>,
-    /// For each arm, its slope on each number's own part.
-    slopes: Vec<Vec<f64>>,
-    values: Vec<f64>,
 }
 
 #[derive(Clone)]
@@ -82,7 +78,8 @@ pub struct RandomWorld {
     /// An arm, and the plays in which it always fails.
     outage: Option<(usize, Range<u64>)>,
     last_arm_from: u64,
-    numbers: Option<Numbers>,
+    extra: Option<Extra>,
+    attributes: Option<Attributes>,
     useless: bool,
     // The present visitor.
     cell: usize,
@@ -91,19 +88,13 @@ pub struct RandomWorld {
     succeeded: bool,
 }
 
-fn log_uniform(rng: &mut Generator, low: f64, high: f64) -> f64 {
-    rng.random_range(low.ln()..high.ln()).exp()
-}
-
-fn normals(rng: &mut Generator, count: usize, deviation: f64) -> Vec<f64> {
-    (0..count).map(|_| normal(rng, deviation)).collect()
-}
-
 impl RandomWorld {
     pub fn new(family: Family, number: u64) -> Self {
         let rng = &mut Generator::seed_from_u64(number << 8 | family as u64);
         let has = |rng: &mut Generator, other| rng.random_bool(MIXING) || family == other;
-        let (arms, segments) = (rng.random_range(2..=8), rng.random_range(2..=12));
+        let described = family == Family::Attributes;
+        let arms = rng.random_range(if described { 8..=40 } else { 2..=8 });
+        let segments = rng.random_range(2..=12);
         let devices = if rng.random() { 3 } else { 1 };
         let base_rate = logistic(rng.random_range(logit(0.001)..logit(0.99)));
         // Rare outcomes need more plays before anything can be learned.
@@ -121,7 +112,8 @@ impl RandomWorld {
         let shares: Vec<_> = (0..segments * devices).map(share).collect();
 
         let spread = f64::from(rng.random_bool(0.75)) * log_uniform(rng, 0.1, 1.0);
-        let log_odds = draw_log_odds(rng, [arms, segments, devices], base_rate, spread);
+        let mut log_odds = draw_log_odds(rng, [arms, segments, devices], base_rate, spread);
+        let attributes = described.then(|| Attributes::new(rng, &mut log_odds, devices));
         let overall = |arm: &usize| {
             let cells = shares.iter().zip(&log_odds);
             cells
@@ -136,7 +128,13 @@ impl RandomWorld {
             miss_lag: u64::from(has(rng, Family::Late)) * part(rng, 0.005, 0.06),
             outage: leader.filter(|_| family == Family::Outage).zip(Some(down)),
             last_arm_from: u64::from(has(rng, Family::NewArm)) * part(rng, 0.2, 0.6),
-            numbers: (family == Family::Numbers).then(|| Numbers::new(rng, arms)),
+            extra: match family {
+                Family::Numbers => Some(Extra::numbers(rng, arms)),
+                Family::Vectors => Some(Extra::vector(rng, arms)),
+                Family::Tags => Some(Extra::tags(rng, arms)),
+                _ => None,
+            },
+            attributes,
             useless: has(rng, Family::Useless),
             cells: WeightedIndex::new(&shares).expect("the shares are positive"),
             plays,
@@ -213,36 +211,6 @@ impl Amounts {
     }
 }
 
-impl Numbers {
-    fn new(rng: &mut Generator, arms: usize) -> Self {
-        let count = rng.random_range(2..=NUMBERS.len());
-        let slope = rng.random_range(0.2..0.7) / (count as f64).sqrt();
-        let unit = |rng: &mut Generator| (normal(rng, 100.0), log_uniform(rng, 0.01, 1_000.0));
-        Self {
-            correlation: [0.0, 0.5, 0.95, 0.995][rng.random_range(0..4)],
-            units: (0..count).map(|_| unit(rng)).collect(),
-            slopes: (0..arms).map(|_| normals(rng, count, slope)).collect(),
-            values: vec![0.0; count],
-        }
-    }
-
-    /// Draws a visitor's numbers, and adds their effects to each arm's log-odds.
-    fn draw(&mut self, rng: &mut Generator, log_odds: &mut [f64]) {
-        let common = normal(rng, self.correlation.sqrt());
-        let own_share = (1.0 - self.correlation).sqrt();
-        // The own parts are centred, so that their effects can be read exactly from the numbers.
-        self.values.fill_with(|| normal(rng, 1.0));
-        let mean = self.values.iter().sum::<f64>() / self.values.len() as f64;
-        for (log_odds, slopes) in log_odds.iter_mut().zip(&self.slopes) {
-            let terms = slopes.iter().zip(&self.values);
-            *log_odds += terms.map(|(slope, own)| slope * (own - mean)).sum::<f64>();
-        }
-        for (value, (mean, deviation)) in self.values.iter_mut().zip(&self.units) {
-            *value = mean + deviation * (common + own_share * *value);
-        }
-    }
-}
-
 impl Environment for RandomWorld {
     fn arms(&self) -> usize {
         self.arms
@@ -259,8 +227,8 @@ impl Environment for RandomWorld {
     fn arrive(&mut self, play: u64, rng: &mut Generator) {
         (self.cell, self.token) = (rng.sample(&self.cells), rng.next_u64());
         self.chances.copy_from_slice(&self.log_odds[self.cell]);
-        if let Some(numbers) = &mut self.numbers {
-            numbers.draw(rng, &mut self.chances);
+        if let Some(extra) = &mut self.extra {
+            extra.draw(rng, &mut self.chances);
         }
         for chance in &mut self.chances {
             *chance = logistic(*chance);
@@ -279,10 +247,8 @@ impl Environment for RandomWorld {
         if self.devices > 1 {
             context = context.category("device", self.cell % self.devices);
         }
-        if let Some(numbers) = &self.numbers {
-            for (name, &value) in NUMBERS.iter().zip(&numbers.values) {
-                context = context.number(name, value);
-            }
+        if let Some(extra) = &self.extra {
+            context = extra.add_to(context);
         }
         if self.useless {
             context = context
@@ -291,6 +257,13 @@ impl Environment for RandomWorld {
                 .number("hour", (self.token >> 32) % 24);
         }
         context
+    }
+
+    fn attributes(&self, arm: usize) -> Option<Context> {
+        match &self.attributes {
+            Some(attributes) => Some(attributes.of(arm)),
+            None => self.extra.as_ref()?.attributes(arm),
+        }
     }
 
     fn segment(&self) -> Option<usize> {
@@ -348,9 +321,11 @@ impl fmt::Display for RandomWorld {
         if self.last_arm_from > 0 {
             write!(f, ", new arm at {}", self.last_arm_from)?;
         }
-        if let Some(numbers) = &self.numbers {
-            let count = numbers.values.len();
-            write!(f, ", {count} numbers correlated at {}", numbers.correlation)?;
+        if let Some(extra) = &self.extra {
+            write!(f, ", {extra}")?;
+        }
+        if let Some(attributes) = &self.attributes {
+            write!(f, ", {attributes}")?;
         }
         if self.useless {
             write!(f, ", useless features")?;
