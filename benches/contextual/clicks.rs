@@ -1,177 +1,108 @@
-//! A simulated page with eight arms, on which visitors click about 4% of the time.
+//! The click world, beside Vowpal Wabbit's SquareCB on the same visitors.
 
 use std::array;
-use std::collections::VecDeque;
+use std::hint::black_box;
 
 use multiarm::contextual::{Context, ContextualBandit};
-use multiarm::rand::distr::weighted::WeightedIndex;
 use multiarm::rand::{RngExt, SeedableRng};
-use multiarm::{Bandit, Generator};
-use rand_distr::StandardNormal;
+use multiarm::sim::{Environment, Estimate};
+use multiarm::{Error, Generator};
 
-pub const ARMS: usize = 8;
-const COUNTRIES: usize = 20;
-const DEVICES: [&str; 3] = ["phone", "tablet", "desktop"];
-const REFERRERS: usize = 50;
+use crate::Outcome;
+use crate::timing::{micros, print_row, print_slowest};
+use crate::vowpal_wabbit::Examples;
+use crate::worlds::clicks::{ARMS, Clicks, Visitor};
 
-/// The log-odds of a click is a sum of effects: of the arm, the country and the device, and of the
-/// arm with each of country, device and age. The referrer has none.
-pub struct World {
-    rng: Generator,
-    countries: WeightedIndex<f64>,
-    names: Vec<String>,
-    by_country: [[f64; ARMS]; COUNTRIES],
-    by_device: [[f64; ARMS]; DEVICES.len()],
-    by_age: [f64; ARMS],
+const VISITS: usize = 100_000;
+
+/// With costs for all arms, the loss that it reports is the chosen arm's cost less the least.
+const SQUARE_CB: &str = "--cbify 8 --cbify_cs --cb_explore_adf --squarecb --loss0 -1 --loss1 0";
+
+type Learner = ContextualBandit<usize>;
+
+/// Visitors that are drawn beforehand, each with the arms that they would click on.
+struct Recording {
+    world: Clicks,
+    visits: Vec<(Visitor, [bool; ARMS])>,
 }
 
-#[derive(Clone, Copy)]
-pub struct Visitor {
-    pub country: usize,
-    pub device: usize,
-    pub age: f64,
-    pub referrer: usize,
-    /// The visitor clicks on an arm whose rate is above this.
-    pub threshold: f64,
-}
+impl Recording {
+    fn new(mut world: Clicks, seed: u64) -> Self {
+        let rng = &mut Generator::seed_from_u64(seed);
+        let visit = |play| {
+            world.arrive(play, rng);
+            let luck: f64 = rng.random();
+            (
+                world.visitor,
+                array::from_fn(|arm| luck < world.rate(arm, play)),
+            )
+        };
+        let visits = (0..VISITS as u64).map(visit).collect();
+        Self { world, visits }
+    }
 
-/// How many plays late each kind of result is reported.
-#[derive(Clone, Copy)]
-pub struct Delay {
-    pub clicks: u64,
-    pub misses: u64,
-}
-
-impl Delay {
-    pub const NONE: Self = Self::all(0);
-
-    pub const fn all(plays: u64) -> Self {
-        Self {
-            clicks: plays,
-            misses: plays,
+    /// Plays all the visits, and returns the clicks lost against always showing the best arm.
+    fn play(
+        &self,
+        choose: impl Fn(&mut Learner, &Context) -> Result<usize, Error>,
+        mut mark: impl FnMut(),
+    ) -> Outcome<f64> {
+        let (mut bandit, mut lost) = (Learner::builder(0..ARMS).seed(1).build()?, 0);
+        mark();
+        for (visitor, clicks) in &self.visits {
+            let context = self.world.context_of(black_box(visitor));
+            let arm = choose(&mut bandit, &context)?;
+            bandit.update(&context, arm, clicks[arm])?;
+            lost += u32::from(!clicks[arm] && clicks.contains(&true));
+            mark();
         }
+        Ok(f64::from(lost))
+    }
+
+    /// An arm costs 0 if the visitor would click on it, and otherwise 1.
+    fn examples(&self) -> std::io::Result<Examples> {
+        Examples::new(self.visits.iter().map(|(visitor, clicks)| {
+            let cost = |(arm, &click): (u32, &bool)| format!("{arm}:{} ", u8::from(!click));
+            let costs: String = (1..).zip(clicks).map(cost).collect();
+            format!(
+                "{costs}| country={} device={} age:{:.1} referrer={}",
+                visitor.country, visitor.device, visitor.age, visitor.referrer
+            )
+        }))
     }
 }
 
-impl World {
-    /// `spread` is the deviation of the effects by which context changes the best arm.
-    pub fn new(spread: f64, seed: u64) -> Self {
-        let mut rng = Generator::seed_from_u64(!seed);
-        let mut normal = |deviation: f64| deviation * rng.sample::<f64, _>(StandardNormal);
-        let base = (0.04_f64 / 0.96).ln();
-        let by_arm: [f64; ARMS] = array::from_fn(|_| base + normal(0.2));
-        let mut effects = |start: [f64; ARMS]| {
-            let shared = normal(0.4);
-            start.map(|effect| effect + shared + normal(spread))
-        };
-        let by_country = array::from_fn(|_| effects(by_arm));
-        let by_device = array::from_fn(|_| effects([0.0; ARMS]));
-        let by_age = array::from_fn(|_| normal(spread));
-        let chances = (1..=COUNTRIES).map(|rank| 1.0 / rank as f64);
-        Self {
-            rng,
-            countries: WeightedIndex::new(chances).unwrap(),
-            names: (0..REFERRERS).map(|number| format!("v{number}")).collect(),
-            by_country,
-            by_device,
-            by_age,
+pub fn print_speed(python: Option<&str>) -> Outcome {
+    let plain = Recording::new(Clicks::new(0.15, 0), 0);
+    let with_id = Recording::new(Clicks::new(0.15, 0).with_id_and_time(), 0);
+    let theirs = python.map(|python| plain.examples()?.micros(python, SQUARE_CB));
+    let peer = theirs.transpose()?.map(|time| ("Vowpal Wabbit", time));
+
+    println!("Microseconds for a round of the click world, building the context included");
+    let time = micros(VISITS, || plain.play(Learner::select, || ()))?;
+    print_row("select and update", time, peer);
+    print_slowest(|mark| plain.play(Learner::select, mark))?;
+    let decide = |bandit: &mut Learner, context: &Context| Ok(bandit.decide(context)?.arm);
+    let time = micros(VISITS, || plain.play(decide, || ()))?;
+    print_row("decide and update", time, peer);
+    let time = micros(VISITS, || with_id.play(Learner::select, || ()))?;
+    print_row("select and update, with an id and a time", time, None);
+    print_slowest(|mark| with_id.play(Learner::select, mark))
+}
+
+pub fn print_regrets(python: &str) -> Outcome {
+    const WORLDS: u64 = 24;
+    println!("Clicks lost in {VISITS} visits, over {WORLDS} worlds");
+    println!("| Spread | ContextualBandit | Vowpal Wabbit's SquareCB |");
+    for spread in [0.0, 0.15, 0.5] {
+        let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+        for seed in 0..WORLDS {
+            let recording = Recording::new(Clicks::new(spread, seed), seed);
+            ours.push(recording.play(Learner::select, || ())?);
+            theirs.push(recording.examples()?.run(python, SQUARE_CB)?.loss);
         }
+        let [ours, theirs] = [ours, theirs].map(Estimate::from_iter);
+        println!("| {spread} | {ours:.0} | {theirs:.0} |");
     }
-
-    pub fn visitor(&mut self) -> Visitor {
-        Visitor {
-            country: self.rng.sample(&self.countries),
-            device: self.rng.random_range(0..DEVICES.len()),
-            age: self.rng.random_range(18.0..70.0),
-            referrer: self.rng.random_range(0..REFERRERS),
-            threshold: self.rng.random(),
-        }
-    }
-
-    /// So many visitors, each with the arms' rates.
-    pub fn visits(&mut self, count: u64) -> Vec<(Visitor, [f64; ARMS])> {
-        let visit = |_| {
-            let visitor = self.visitor();
-            (visitor, self.rates(&visitor))
-        };
-        (0..count).map(visit).collect()
-    }
-
-    pub fn context(&self, visitor: &Visitor) -> Context {
-        Context::new()
-            .category("country", &self.names[visitor.country])
-            .category("device", DEVICES[visitor.device])
-            .number("age", visitor.age)
-            .category("referrer", &self.names[visitor.referrer])
-    }
-
-    pub fn rates(&self, visitor: &Visitor) -> [f64; ARMS] {
-        array::from_fn(|arm| {
-            let log_odds = self.by_country[visitor.country][arm]
-                + self.by_device[visitor.device][arm]
-                + self.by_age[arm] * (visitor.age - 44.0) / 15.0;
-            1.0 / (1.0 + (-log_odds).exp())
-        })
-    }
-
-    /// Whether the visitor clicks on `arm`, and the clicks expected to be lost by showing it.
-    fn show(&self, visitor: &Visitor, arm: usize) -> (bool, f64) {
-        let rates = self.rates(visitor);
-        let best = rates.into_iter().fold(0.0, f64::max);
-        (visitor.threshold < rates[arm], best - rates[arm])
-    }
-
-    /// The regret of a bandit that sees no context.
-    pub fn plain_regret(mut self, visits: u64, seed: u64) -> f64 {
-        let mut bandit = Bandit::builder(0..ARMS).seed(seed).build().unwrap();
-        let visit = |_| {
-            let (visitor, arm) = (self.visitor(), bandit.select());
-            let (clicked, loss) = self.show(&visitor, arm);
-            bandit.update(arm, clicked).unwrap();
-            loss
-        };
-        (0..visits).map(visit).sum()
-    }
-
-    /// The regret of `bandit`. `extend` is given the context and the number of a visit, and may add
-    /// features.
-    pub fn regret(
-        &mut self,
-        bandit: &mut ContextualBandit<usize>,
-        visits: u64,
-        delay: Delay,
-        mut extend: impl FnMut(Context, u64) -> Context,
-    ) -> f64 {
-        let mut pending = [VecDeque::new(), VecDeque::new()];
-        let visit = |number| {
-            let visitor = self.visitor();
-            let context = extend(self.context(&visitor), number);
-            let arm = bandit.select(&context).unwrap();
-            let (clicked, loss) = self.show(&visitor, arm);
-            let due = number + if clicked { delay.clicks } else { delay.misses };
-            pending[usize::from(clicked)].push_back((due, context, arm));
-            for (queue, clicked) in pending.iter_mut().zip([false, true]) {
-                if queue.front().is_some_and(|&(due, ..)| due == number) {
-                    let (_, context, arm) = queue.pop_front().unwrap();
-                    bandit.update(&context, arm, clicked).unwrap();
-                }
-            }
-            loss
-        };
-        (0..visits).map(visit).sum()
-    }
-}
-
-/// Adds two useless features: a value that never returns, and a number that only grows.
-pub fn with_id_and_time(context: Context, visit: u64) -> Context {
-    context
-        .category("user", visit)
-        .number("time", 1_800_000_000 + visit)
-}
-
-pub fn bandit(seed: u64) -> ContextualBandit<usize> {
-    ContextualBandit::builder(0..ARMS)
-        .seed(seed)
-        .build()
-        .unwrap()
+    Ok(())
 }

@@ -1,28 +1,41 @@
-//! The tables of `docs/context.md`.
+//! A contextual bandit's speed and memory, and its rewards beside those of other learners.
 //!
 //! ```text
-//! cargo bench --bench contextual                          # the simulations and the speed
-//! cargo bench --bench contextual -- clicks [PYTHON]
-//! cargo bench --bench contextual -- latency
-//! cargo bench --bench contextual -- intervals
-//! cargo bench --bench contextual -- data FOLDER [PYTHON]  # every CSV file in the folder
-//! cargo bench --bench contextual -- speed [PYTHON]
+//! cargo bench --bench contextual                           # all that needs no file
+//! cargo bench --bench contextual -- speed [PYTHON]         # rounds of the click world
+//! cargo bench --bench contextual -- catalogue [PYTHON]     # rounds of the shop
+//! cargo bench --bench contextual -- lengths                # rounds with vectors
+//! cargo bench --bench contextual -- memory
+//! cargo bench --bench contextual -- clicks PYTHON          # regret beside Vowpal Wabbit's
+//! cargo bench --bench contextual -- shop PYTHON            # the same, in the shop
+//! cargo bench --bench contextual -- data FOLDER [PYTHON]   # every CSV file in the folder
+//! cargo bench --bench contextual -- vectors FILE [linucb]  # a CSV file's numbers as one vector
 //! ```
 //!
-//! `PYTHON` is an interpreter that has the package `vowpalwabbit`, to compare with.
+//! `PYTHON` is an interpreter that has the package `vowpalwabbit`, to compare with. The example
+//! `context_study` has the worlds, and measures regret in many more of them.
 
 mod clicks;
 mod datasets;
-mod latency;
-mod speed;
-mod tables;
+mod linucb;
+mod memory;
+mod shop;
+mod timing;
+mod vectors;
 mod vowpal_wabbit;
+#[expect(dead_code, reason = "only the study plays them all")]
+#[path = "../../examples/context_study/worlds/mod.rs"]
+mod worlds;
 
-use std::error::Error;
 use std::process::ExitCode;
 
-const USAGE: &str =
-    "expected clicks [PYTHON], latency, intervals, data FOLDER [PYTHON] or speed [PYTHON]";
+use multiarm::contextual::ContextualBandit;
+use multiarm::sim::Environment;
+
+type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
+
+const USAGE: &str = "expected speed [PYTHON], catalogue [PYTHON], lengths, memory, clicks PYTHON, \
+                     shop PYTHON, data FOLDER [PYTHON] or vectors FILE [linucb]";
 
 fn main() -> ExitCode {
     // Cargo adds `--bench`, and leaves it out when it only tests that a benchmark starts.
@@ -41,19 +54,34 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(words: &[&str]) -> Result<(), Box<dyn Error>> {
+fn run(words: &[&str]) -> Outcome {
     match *words {
-        [] => ["clicks", "latency", "intervals", "speed"]
+        [] => ["speed", "catalogue", "lengths", "memory"]
             .into_iter()
             .try_for_each(|table| run(&[table])),
-        ["clicks"] => tables::clicks(None),
-        ["clicks", python] => tables::clicks(Some(python)),
-        ["latency"] => tables::latency(),
-        ["intervals"] => tables::intervals(),
-        ["data", folder] => tables::data(folder, None),
-        ["data", folder, python] => tables::data(folder, Some(python)),
-        ["speed"] => speed::run(None),
-        ["speed", python] => speed::run(Some(python)),
+        ["speed"] => clicks::print_speed(None),
+        ["speed", python] => clicks::print_speed(Some(python)),
+        ["catalogue"] => shop::print_speed(None),
+        ["catalogue", python] => shop::print_speed(Some(python)),
+        ["lengths"] => vectors::print_speed(),
+        ["memory"] => memory::print(),
+        ["clicks", python] => clicks::print_regrets(python),
+        ["shop", python] => shop::print_regrets(python),
+        ["data", folder] => datasets::print_rewards(folder, None),
+        ["data", folder, python] => datasets::print_rewards(folder, Some(python)),
+        ["vectors", file] => vectors::print_rewards(file, false),
+        ["vectors", file, "linucb"] => vectors::print_rewards(file, true),
         _ => Err(USAGE.into()),
     }
+}
+
+/// A bandit with the arms that are live at first, and their attributes.
+fn open(world: &impl Environment) -> Outcome<ContextualBandit<usize>> {
+    let mut bandit = ContextualBandit::builder(world.live(0)).seed(1).build()?;
+    for arm in world.live(0) {
+        if let Some(attributes) = world.attributes(arm) {
+            bandit.set_attributes(arm, &attributes)?;
+        }
+    }
+    Ok(bandit)
 }

@@ -1,12 +1,12 @@
 //! Runs Vowpal Wabbit, from the Python package `vowpalwabbit`, to compare with.
 
-use std::error::Error;
 use std::io::{BufWriter, Write};
 use std::process::Command;
 
 use tempfile::NamedTempFile;
 
-use crate::clicks::{ARMS, Visitor};
+use crate::Outcome;
+use crate::timing::PASSES;
 
 /// Prints the seconds of one pass, without those of starting Python, its examples and its loss.
 const SCRIPT: &str = "
@@ -18,9 +18,6 @@ vw.finish()
 print(time.perf_counter() - start, examples, loss)
 ";
 
-/// With costs for all arms, the loss that it reports is the chosen arm's cost less the least.
-pub const SQUARE_CB: &str = "--cbify 8 --cbify_cs --cb_explore_adf --squarecb --loss0 -1 --loss1 0";
-
 /// A file of examples. Vowpal Wabbit reads it by itself, which is its fastest way.
 pub struct Examples {
     file: NamedTempFile,
@@ -28,7 +25,7 @@ pub struct Examples {
 }
 
 pub struct Pass {
-    pub seconds: f64,
+    seconds: f64,
     pub loss: f64,
 }
 
@@ -44,20 +41,17 @@ impl Examples {
         Ok(Self { file, count })
     }
 
-    /// Visitors with their rates. An arm costs 0 if the visitor would click on it, and otherwise 1.
-    pub fn of_visits(visits: &[(Visitor, [f64; ARMS])]) -> std::io::Result<Self> {
-        Self::new(visits.iter().map(|(visitor, rates)| {
-            let cost = |(arm, &rate)| format!("{arm}:{} ", u8::from(visitor.threshold >= rate));
-            let costs: String = (1..).zip(rates).map(cost).collect();
-            format!(
-                "{costs}| country={} device={} age:{:.1} referrer={}",
-                visitor.country, visitor.device, visitor.age, visitor.referrer
-            )
-        }))
+    /// The microseconds for each example, in the quickest of several passes.
+    pub fn micros(&self, python: &str, options: &str) -> Outcome<f64> {
+        let mut least = f64::INFINITY;
+        for _ in 0..PASSES {
+            least = least.min(self.run(python, options)?.seconds);
+        }
+        Ok(1e6 * least / self.count as f64)
     }
 
     /// Makes one pass. `python` is an interpreter that has the package.
-    pub fn run(&self, python: &str, options: &str) -> Result<Pass, Box<dyn Error>> {
+    pub fn run(&self, python: &str, options: &str) -> Outcome<Pass> {
         let output = Command::new(python)
             .args(["-c", SCRIPT, "--quiet", "-d"])
             .arg(self.file.path())
