@@ -9,13 +9,15 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
-use multiarm::experiment::{Experiment, MemoryStore};
+use multiarm::Error;
+use multiarm::experiment::{Assignment, Experiment, MemoryStore, Ticket};
 
 const ROUNDS: usize = 21;
 const VIEWS: u32 = 1_000_000;
 
 fn main() {
     requests();
+    checkout();
     outage();
     threads();
     memory();
@@ -67,16 +69,37 @@ fn requests() {
         few.visit(Some(black_box(&cookie)))
     });
 
-    let convert = |_| {
-        let tickets: Vec<_> = (0..10_000).map(|_| few.assign().ticket()).collect();
-        few.sync().unwrap();
-        seconds(|| tickets.iter().all(|ticket| few.convert(ticket).is_ok()))
+    time_event("convert", &few, |ticket| few.convert(ticket));
+}
+
+/// Times a call that takes each ticket once.
+fn time_event<T>(name: &str, experiment: &Experiment, call: impl Fn(&Ticket) -> Result<T, Error>) {
+    let round = |_| {
+        let shown = std::iter::repeat_with(|| experiment.assign()).filter(Assignment::is_counted);
+        let tickets: Vec<_> = shown.take(10_000).map(|shown| shown.ticket()).collect();
+        experiment.sync().unwrap();
+        seconds(|| assert!(tickets.iter().all(|ticket| call(ticket).is_ok())))
     };
-    println!(
-        "{:<40}{:>6.0} ns",
-        "convert",
-        median((0..ROUNDS).map(convert).collect()) * 1e5
-    );
+    let time = median((0..ROUNDS).map(round).collect());
+    println!("{name:<40}{:>6.0} ns", time * 1e5);
+}
+
+fn checkout() {
+    let experiment = Experiment::builder("bench", ["0", "1", "2", "3"])
+        .control("0")
+        .exposure(0.5)
+        .guardrail("refund", 0.5)
+        .values(500.0)
+        .manual_sync()
+        .open(MemoryStore::new())
+        .unwrap();
+    time_call("assign, at an exposure of a half", || experiment.assign());
+    time_event("add_value", &experiment, |ticket| {
+        experiment.add_value(ticket, "order 17", 59.9)
+    });
+    time_event("record", &experiment, |ticket| {
+        experiment.record(ticket, "refund")
+    });
 }
 
 fn outage() {
@@ -170,14 +193,18 @@ struct Aging {
 }
 
 impl Aging {
-    fn new(periods: usize) -> Self {
+    fn new(periods: usize, window_in_hours: u64) -> Self {
         let clock = Arc::new(AtomicU64::new(1_000));
         let time = Arc::clone(&clock);
         let store = MemoryStore::with_clock(move || {
             UNIX_EPOCH + Duration::from_secs(600 * time.load(Ordering::Relaxed))
         });
         let aging = Self {
-            experiment: open(4, store),
+            experiment: Experiment::builder("bench", ["0", "1", "2", "3"])
+                .window(Duration::from_secs(3_600 * window_in_hours))
+                .manual_sync()
+                .open(store)
+                .unwrap(),
             periods: clock,
         };
         for _ in 0..periods {
@@ -200,7 +227,7 @@ impl Aging {
 }
 
 fn age() {
-    let (old, young) = (Aging::new(50_000), Aging::new(50));
+    let (old, young) = (Aging::new(50_000, 1), Aging::new(50, 1));
     let (old_times, young_times) = (0..ROUNDS)
         .map(|_| (old.time_period(), young.time_period()))
         .unzip();
@@ -209,6 +236,10 @@ fn age() {
         "a sync that starts a period: {early:.0} µs after 50 periods, {late:.0} µs after 50,000 ({:.2}x)",
         late / early
     );
+
+    let slow = Aging::new(2_500, 14 * 24);
+    let time = median((0..ROUNDS).map(|_| slow.time_period()).collect());
+    println!("the same, with a window of 14 days: {:.0} µs", time * 1e6);
 
     let report = median(
         (0..ROUNDS)

@@ -10,11 +10,11 @@ macro_rules! guide {
         #[doc = concat!(
             "[amounts]: crate::guides::amounts\n",
             "[catalogues]: crate::guides::catalogues\n",
+            "[checkout]: crate::guides::checkout\n",
             "[context]: crate::guides::context\n",
             "[experiments]: crate::guides::experiments\n",
             "[logs]: crate::guides::logs\n",
             "[performance]: crate::guides::performance\n",
-            "[planning]: crate::guides::planning\n",
             "[policies]: crate::guides::policies\n",
             "[reports]: crate::guides::reports\n",
             "[routing]: crate::guides::routing\n",
@@ -29,11 +29,11 @@ macro_rules! guide {
 
 guide!(amounts);
 guide!(catalogues);
+guide!(checkout, "experiment");
 guide!(context);
 guide!(experiments, "experiment");
 guide!(logs);
 guide!(performance);
-guide!(planning, "experiment");
 guide!(policies);
 guide!(reports);
 guide!(routing);

@@ -219,7 +219,7 @@ fn banners() {
         "The worst rate is off by",
     ]);
     for (name, world) in lists::banners() {
-        let runs = each_seed(2, |seed| world.run(seed));
+        let runs = each_seed(4, |seed| world.run(seed));
         println!(
             "| {name} | {:.1}% | {:.1}% | {:.1}% | {:.0}% |",
             100.0 * mean(&runs, |run| run.earned),

@@ -27,7 +27,7 @@ const WORK: usize = 200_000;
 const SUPPOSED_HARM: f64 = 0.1;
 
 /// How long an experiment will take to reach its first verdict, and what it will cost until then.
-/// From [`ExperimentBuilder::plan`]; the [guide to planning](crate::guides::planning) has recipes.
+/// From [`ExperimentBuilder::plan`]; the [guide to verdicts](crate::guides::verdicts) has recipes.
 ///
 /// Either kind of verdict ends a run. To plan for a winner alone, set a
 /// [`margin`](ExperimentBuilder::margin) of 0. `Display` gives the plan in words.
