@@ -157,3 +157,20 @@ fn the_arm_that_earns_more_after_refunds_wins() {
         assert_eq!(world.run(seed).unwrap().first.unwrap().0, 0);
     }
 }
+
+#[test]
+fn orders_that_are_sent_again_do_not_hide_overdue_refunds() {
+    let world = Checkout {
+        has_values: true,
+        refund_delay: 5 * DAY,
+        period: HOUR,
+        ..Checkout::with_refunds()
+    };
+    for seed in 0..5 {
+        let report = world.run(seed).unwrap().last_report;
+        assert!(
+            matches!(report.waiting_for(), Some(Waiting::LongerWindow { .. })),
+            "{report}"
+        );
+    }
+}

@@ -109,7 +109,7 @@ pub(crate) struct OverdueCounts {
     /// The sum of each reward over its view's weight, and the sum of their squares. A view's period
     /// may be forgotten by now, so the weight is taken from the ticket.
     pub weighted: [u64; 2],
-    pub weighted_squares: u64,
+    pub weighted_squares: [u64; 2],
 }
 
 impl OverdueCounts {
@@ -126,7 +126,7 @@ impl OverdueCounts {
             events: 1,
             value: signed(amount.unsigned_abs()),
             weighted: signed(in_units(weighted)),
-            weighted_squares: in_units(weighted * weighted),
+            weighted_squares: signed(in_units(weighted * weighted)),
         }
     }
 }
@@ -135,19 +135,39 @@ impl OverdueCounts {
 impl From<OverdueCounts> for Counts {
     fn from(counts: OverdueCounts) -> Self {
         let ([gained, lost], [up, down]) = (counts.value, counts.weighted);
-        let (events, squares) = (counts.events, counts.weighted_squares);
-        Self::from_array([0, 0, events, gained, lost, up, down, squares, 0])
+        let (events, [up_squares, down_squares]) = (counts.events, counts.weighted_squares);
+        Self::from_array([
+            0,
+            0,
+            events,
+            gained,
+            lost,
+            up,
+            down,
+            up_squares,
+            down_squares,
+        ])
     }
 }
 
 impl From<Counts> for OverdueCounts {
     fn from(counts: Counts) -> Self {
-        let [_, _, events, gained, lost, up, down, weighted_squares, _] = counts.to_array();
+        let [
+            _,
+            _,
+            events,
+            gained,
+            lost,
+            up,
+            down,
+            up_squares,
+            down_squares,
+        ] = counts.to_array();
         Self {
             events,
             value: [gained, lost],
             weighted: [up, down],
-            weighted_squares,
+            weighted_squares: [up_squares, down_squares],
         }
     }
 }

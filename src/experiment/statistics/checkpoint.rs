@@ -110,7 +110,7 @@ pub(crate) struct Checkpoint {
 
 impl Checkpoint {
     /// Raise this whenever the encoding or the meaning of any field changes, at any depth.
-    pub const VERSION: u8 = 3;
+    pub const VERSION: u8 = 4;
 
     /// It covers the slots that end at or before this.
     pub fn through(&self) -> u64 {

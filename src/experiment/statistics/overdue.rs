@@ -20,9 +20,10 @@ struct Weighted {
     squares: i128,
 }
 
-/// The sums are integers, so they do not depend on the order in which the cells were read.
+/// Each day has its gains, and then its losses. The sums are integers, so they do not depend on the
+/// order in which the cells were read.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(super) struct Overdue(BTreeMap<(u16, Metric, u64), Weighted>);
+pub(super) struct Overdue(BTreeMap<(u16, Metric, u64), [Weighted; 2]>);
 
 impl Overdue {
     /// Adds the `counts` of the cell at `address`, or takes them away if `sign` is −1.
@@ -36,9 +37,10 @@ impl Overdue {
             .0
             .entry((address.arm, address.metric, day))
             .or_default();
-        let [up, down] = counts.weighted.map(i128::from);
-        sums.sum += sign * (up - down);
-        sums.squares += sign * i128::from(counts.weighted_squares);
+        for (side, sums) in sums.iter_mut().enumerate() {
+            sums.sum += sign * i128::from(counts.weighted[side]);
+            sums.squares += sign * i128::from(counts.weighted_squares[side]);
+        }
     }
 
     /// Frees the days of retired arms, which no verdict is about.
@@ -62,18 +64,24 @@ impl Overdue {
         if self.0.is_empty() {
             return most;
         }
-        let (mut gain, mut variance, mut views) = (0.0, 0.0, 0.0);
         let first = days.partition_point(|&(day, _)| day < time.start);
-        for &(day, more) in days[first..].iter().take_while(|&&(day, _)| day < time.end) {
-            views += more;
-            for (arm, factor) in arms.into_iter().zip([-1.0, ratio]) {
-                let sums = self.0.get(&(arm, metric, day)).copied().unwrap_or_default();
-                gain += factor * sums.sum as f64 / WEIGHTED_UNIT;
-                variance += factor * factor * sums.squares as f64 / WEIGHTED_UNIT;
-            }
-            let error = variance.sqrt();
-            if gain > CLEARLY_MORE * error {
-                most.raise(|errors| (gain - errors * error) / views);
+        let days = &days[first..days.partition_point(|&(day, _)| day < time.end).max(first)];
+        // Orders that were only sent again could hide refunds, so the losses are also taken alone.
+        for signs in [[1.0, -1.0], [0.0, -1.0]] {
+            let (mut gain, mut variance, mut views) = (0.0, 0.0, 0.0);
+            for &(day, more) in days {
+                views += more;
+                for (arm, multiple) in arms.into_iter().zip([-1.0, ratio]) {
+                    let sides = self.0.get(&(arm, metric, day)).into_iter().flatten();
+                    for (sums, factor) in sides.zip(signs.map(|sign| sign * multiple)) {
+                        gain += factor * sums.sum as f64 / WEIGHTED_UNIT;
+                        variance += factor * factor * sums.squares as f64 / WEIGHTED_UNIT;
+                    }
+                }
+                let error = variance.sqrt();
+                if gain > CLEARLY_MORE * error {
+                    most.raise(|errors| (gain - errors * error) / views);
+                }
             }
         }
         most
