@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use multiarm::Error;
+use multiarm::experiment::ExperimentBuilder;
 use multiarm::rand::RngExt;
 
 use crate::site::{DAY, HOUR, Site, builder, place};
@@ -20,6 +21,8 @@ pub struct Banners {
     pub half_life: f64,
     /// The rate of a fifth arm, which stays for good and does not tire.
     pub evergreen: Option<f64>,
+    /// The experiment's own `half_life`, if it has one.
+    pub forgets_in: Option<Duration>,
     pub weeks: u32,
     pub period: Duration,
 }
@@ -50,6 +53,7 @@ impl Banners {
             first_rates,
             half_life,
             evergreen: None,
+            forgets_in: None,
             weeks: 5 * 52,
             period: HOUR / 6,
         }
@@ -58,7 +62,9 @@ impl Banners {
     pub fn run(&self, seed: u64) -> Result<Outcome, Error> {
         let kept = usize::from(self.evergreen.is_some());
         let initial = kept + BANNERS;
-        let mut site = Site::<()>::open(builder(initial), self.period, seed)?;
+        let builder =
+            (self.forgets_in.into_iter()).fold(builder(initial), ExperimentBuilder::half_life);
+        let mut site = Site::<()>::open(builder, self.period, seed)?;
         let new_arm = |site: &mut Site<()>| Arm {
             first_rate: site.rng.random_range(self.first_rates.clone()),
             added: site.age(),

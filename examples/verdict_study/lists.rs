@@ -135,6 +135,10 @@ pub fn banners() -> Vec<(&'static str, Banners)> {
         evergreen: Some(0.025),
         ..varied(14.0)
     };
+    let forgetful = Banners {
+        forgets_in: Some(2 * DAY),
+        ..evergreen.clone()
+    };
     vec![
         ("3%, halving in 28 days", Banners::new(0.03..=0.03, 28.0)),
         ("1 to 4%, halving in 14 days", varied(14.0)),
@@ -144,6 +148,7 @@ pub fn banners() -> Vec<(&'static str, Banners)> {
             "1 to 4%, halving in 14 days, beside a steady 2.5%",
             evergreen,
         ),
+        ("the same, with a `half_life` of 2 days", forgetful),
     ]
 }
 
