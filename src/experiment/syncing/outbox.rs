@@ -51,11 +51,20 @@ impl Outbox {
         }
     }
 
-    /// Starts again as a new replica, with the same events, after the store has lost data.
-    ///
-    /// Sending the unacknowledged batch's events again counts none twice. A store loses only its
-    /// latest writes, and that batch came after everything that this replica has read or had
-    /// acknowledged. So a store that lacks any of those lacks the batch too.
+    /// The events of the batch that was sent and not acknowledged, if there is one, under its number.
+    pub fn unacknowledged(&self) -> Option<Batch> {
+        let Delivery::Sent(batch) = &self.delivery else {
+            return None;
+        };
+        Some(Batch {
+            horizon: 0,
+            checkpoint: None,
+            ..batch.clone()
+        })
+    }
+
+    /// Starts again as a new replica, with the same events, after the store has lost data. The store
+    /// must first have taken or refused for good any [`unacknowledged`](Self::unacknowledged) batch.
     pub fn restart(&mut self) {
         (self.replica, self.delivery) = (system_random(), Delivery::Idle);
         (self.sequence, self.acknowledged_slot) = (0, 0);

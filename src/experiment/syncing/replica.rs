@@ -14,7 +14,7 @@ use crate::experiment::serving::conversions::MAX_UNSYNCED_CONVERSIONS;
 use crate::experiment::serving::request_path::RequestPath;
 use crate::mutex::lock;
 use crate::store::replica::{Health, Monitor, Syncing};
-use crate::store::{Record, Store};
+use crate::store::{Cursor, Record, Store};
 
 /// The sending side. Its lock is held for a whole sync, so that batches go out in order.
 struct Sender {
@@ -142,11 +142,25 @@ impl Replica {
         if sender.phase != Phase::Rejoining {
             return Ok(());
         }
-        let (id, definition) = {
+        let (cursor, definition) = {
             let contents = &lock(&self.state).contents;
-            (contents.cursor.id, contents.definition.clone())
+            (contents.cursor, contents.definition.clone())
         };
-        let new = recovery::reload(&*self.store, &self.name, id, &definition)?;
+        let new = recovery::reload(&*self.store, &self.name, cursor.id, &definition)?;
+        // A copy of the last batch may be held up in the network, and the store would take it once
+        // others have brought the version back up. So the batch is offered under its old number, with
+        // no version to check. If it is refused even so, any copy will be too.
+        if let Some(batch) = sender.outbox.unacknowledged() {
+            let cursor = Cursor {
+                version: 0,
+                ..cursor
+            };
+            match self.store.apply(&self.name, cursor, &batch) {
+                Ok(horizon) => self.note_expired(sender.outbox.acknowledge(horizon)),
+                Err(Error::StoreReset) => {}
+                Err(error) => return Err(error),
+            }
+        }
         let mut state = lock(&self.state);
         recovery::check_compatible(state.journal(), new.journal())?;
         let losses = recovery::losses(&state.contents, &new.contents);
