@@ -30,12 +30,13 @@ pub fn open(address: impl AsRef<OsStr>) -> Result<Arc<dyn Store>, Error> {
     open_or_create(address.as_ref(), true)
 }
 
-/// The same as [`open`], but it creates no file and no tables. Reading a store of the current format
-/// then needs no right to write.
+/// The same as [`open`], but it creates and upgrades nothing, and needs no right to write. SQLite
+/// still needs to create its two helper files, unless another program has the file open.
 ///
 /// # Errors
 ///
-/// As for [`open`], and [`Error::Store`] if there is no store at `address`.
+/// As for [`open`]. [`Error::Store`] if there is no store at `address`, and [`Error::StoreFormat`]
+/// for an SQLite file of an older format.
 pub fn open_existing(address: impl AsRef<OsStr>) -> Result<Arc<dyn Store>, Error> {
     open_or_create(address.as_ref(), false)
 }
@@ -57,13 +58,7 @@ fn open_or_create(address: &OsStr, may_create: bool) -> Result<Arc<dyn Store>, E
         "sqlite" => {
             let path = (text.strip_prefix("sqlite://")).or(text.strip_prefix("sqlite:"));
             let path = std::path::Path::new(path.map_or(address, AsRef::as_ref));
-            if !may_create && path.metadata().map_or(0, |file| file.len()) == 0 {
-                return Err(Error::store(format!(
-                    "there is no store at {}",
-                    path.display()
-                )));
-            }
-            Ok(Arc::new(super::SqliteStore::open(path)?))
+            Ok(Arc::new(super::SqliteStore::connect(path, may_create)?))
         }
         _ => Err(Error::store(format!(
             "this address needs the `{feature}` feature"

@@ -135,6 +135,14 @@ mod sqlite {
     }
 
     #[test]
+    fn opening_only_what_exists_leaves_an_older_format_as_it_is() {
+        let (_folder, path) = copy("store-v2.sqlite");
+        let error = multiarm::store::open_existing(&path).map(drop).unwrap_err();
+        assert!(error.to_string().contains("it has format 2"), "{error}");
+        assert!(std::fs::read(path).unwrap() == std::fs::read(fixture("store-v2.sqlite")).unwrap());
+    }
+
+    #[test]
     fn an_upgrade_that_fails_at_its_last_step_leaves_format_1() {
         let (_folder, path) = copy("store-v1.sqlite");
         let connection = rusqlite::Connection::open(&path).unwrap();

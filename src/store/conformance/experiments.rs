@@ -338,6 +338,8 @@ fn reads_are_paged_and_hold_only_what_changed(store: &dyn Store) {
     );
 
     raw.apply(&batch(1, 2, raw.cell(7), 1, []));
+    // A large batch of nothing but repeats changes no cell.
+    raw.apply(&batch(2, 1, raw.cell(0), 0, 0..10_000));
     let changes = store.read(&raw.name, cursor).unwrap();
     assert_eq!(
         (changes.records, changes.cells),

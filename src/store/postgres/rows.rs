@@ -9,6 +9,9 @@ use crate::store::engine::backend::{CHUNK, Found, Head, Key, Read, Request, Row,
 use crate::store::engine::tables::{Kind, Layout, Table};
 use crate::store::replica::system_random;
 
+/// About as many lookups as it takes to pay for planning a subquery.
+const MANY_KEYS: usize = 100;
+
 fn number(number: u64) -> Parameter {
     (Box::new(number.cast_signed()), Type::INT8)
 }
@@ -65,29 +68,34 @@ pub(super) fn select(request: &Request<'_>) -> Vec<Statement> {
     for read in request.reads.iter().filter(|read| !has_no_keys(read)) {
         let (Read::Get(table, _) | Read::Scan { table, .. }) = *read;
         let layout = table.layout();
-        let rows = format!(
-            "SELECT {} FROM multiarm.{} WHERE {} = (SELECT key FROM multiarm.{heads} WHERE name = $1)",
-            list(layout.columns(), ", "),
+        let own = format!(
+            "FROM multiarm.{} WHERE {} = (SELECT key FROM multiarm.{heads} WHERE name = $1)",
             layout.name,
             layout.kind.owner_column(),
         );
+        let rows = format!("SELECT {} {own}", list(layout.columns(), ", "));
         let mut parameters = vec![name(request)];
         let sql = match read {
             Read::Get(..) if layout.key_columns().count() == 0 => rows,
             Read::Get(_, keys) => {
                 parameters.extend(key_arrays(layout, keys.iter()));
-                let places = 0..layout.key_columns().count();
-                let equal = layout.key_columns().zip(places.clone());
+                let count = layout.key_columns().count();
+                let wanted = list((0..count).map(|place| format!("k{place}")), ", ");
+                let key = list(layout.key_columns(), ", ");
                 // The limit makes each key one lookup in the index, whatever the statistics say.
-                format!(
-                    "SELECT found.* FROM unnest({}) wanted ({}), LATERAL ({rows} AND {} LIMIT 1) found",
-                    placeholders(2, places.len()),
-                    list(places.map(|place| format!("k{place}")), ", "),
-                    list(
-                        equal.map(|(column, place)| format!("{column} = k{place}")),
-                        " AND "
-                    ),
-                )
+                let mut sql = format!(
+                    "SELECT found.* FROM unnest({}) wanted ({wanted}),
+                     LATERAL ({rows} AND ({key}) = ({wanted}) LIMIT 1) found",
+                    placeholders(2, count),
+                );
+                // Tickets sort by time, so many may come after the last row, and need no lookup.
+                if keys.len() >= MANY_KEYS {
+                    let order = list(layout.key_columns(), " DESC, ");
+                    sql += &format!(
+                        " WHERE ({wanted}) <= (SELECT {key} {own} ORDER BY {order} DESC LIMIT 1)"
+                    );
+                }
+                sql
             }
             Read::Scan { from, limit, .. } => {
                 parameters.push(number(*from));

@@ -41,26 +41,28 @@ end
 -- An item is its largest amounts within the window and at any time. The first is NONE if all were late.
 local NONE = -math.huge
 
--- The items of a view, by number. Each is stored as `number:within:any`, with nothing for NONE.
+-- The items of a view, by number. Each is stored as it is sent: its number as text, and two doubles.
 local function parse_items(saved)
-  local items = {}
-  for number, within, any in string.gmatch(saved, '(%d+):([^:]*):(%S+)') do
-    items[number] = { tonumber(within) or NONE, tonumber(any) }
-  end
-  if not next(items) then
-    -- Format 2 had only item 0, with -1 for NONE.
+  if not string.find(saved, '\0', 1, true) then
+    -- Format 2 had only item 0, as text, with -1 for NONE.
     local within, any = string.match(saved, '^(%S+) (%S+)$')
-    items['0'] = { within == '-1' and NONE or tonumber(within), tonumber(any) }
+    return { ['0'] = { within == '-1' and NONE or tonumber(within), tonumber(any) } }
+  end
+  local items, at = {}, 1
+  while at <= #saved do
+    local number, within, any
+    number, within, any, at = struct.unpack('<sdd', saved, at)
+    items[number] = { within, any }
   end
   return items
 end
 
-local function items_text(items)
+local function pack_items(items)
   local parts = {}
   for number, item in pairs(items) do
-    parts[#parts + 1] = number .. ':' .. (item[1] == NONE and '' or text(item[1])) .. ':' .. text(item[2])
+    parts[#parts + 1] = struct.pack('<sdd', number, item[1], item[2])
   end
-  return table.concat(parts, ' ')
+  return table.concat(parts)
 end
 
 -- The clamped sum of one of the two amounts. A partial sum could pass 2^53, where doubles round, so
@@ -95,6 +97,8 @@ end
 local function claim_values(cell, slot, at, after)
   local nothing, score = { 0, 0, 0, 0, 0, 0, 0, 0, 0 }, text(2 * slot)
   local sums, is_changed = { unpack(nothing) }, false
+  -- The first `n` of each are the arguments for the tickets that have yet to be written.
+  local scored, packed, n = {}, {}, 0
   while at < after do
     local ticket, count
     ticket, count, at = struct.unpack('<c16d', events, at)
@@ -112,10 +116,8 @@ local function claim_values(cell, slot, at, after)
       end
     end
     if is_new then
-      if not saved then
-        redis.call('ZADD', tickets, score, ticket)
-      end
-      redis.call('HSET', values, ticket, items_text(items))
+      scored[n + 1], scored[n + 2], packed[n + 1], packed[n + 2] = score, ticket, ticket, pack_items(items)
+      n = n + 2
       local new = terms(items)
       for kind = 2, #TOTALS do
         local rise = new[kind] - old[kind]
@@ -128,6 +130,11 @@ local function claim_values(cell, slot, at, after)
           sums[kind], is_changed = sums[kind] + rise, true
         end
       end
+    end
+    if n == CHUNK or (n > 0 and at == after) then
+      redis.call('ZADD', tickets, unpack(scored, 1, n))
+      redis.call('HSET', values, unpack(packed, 1, n))
+      n = 0
     end
   end
   for kind, amount in ipairs(sums) do

@@ -16,9 +16,10 @@ end
 local head = KEYS[1]
 local deleted = KEYS[#KEYS] -- set: the ids that have been deleted under this name
 
--- Left to itself, Lua writes a large number with an exponent, and `%d` overflows on 32 bits.
+-- Left to itself, Lua writes a large number with an exponent, and `%d`, which is quicker than
+-- `%.0f`, overflows on a 32-bit server.
 local function text(number)
-  return string.format('%.0f', number)
+  return string.format(-2^31 < number and number < 2^31 and '%d' or '%.0f', number)
 end
 
 local function now()

@@ -8,7 +8,7 @@ use std::time::Instant;
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
 use super::file::{self, File};
-use super::schema::{self, FORMAT, failed, foreign};
+use super::schema::{self, failed, foreign};
 use crate::Error;
 use crate::mutex::lock;
 use crate::store::breaker::Breaker;
@@ -21,6 +21,8 @@ static DATABASES: Mutex<Vec<Weak<Database>>> = Mutex::new(Vec::new());
 
 pub(super) struct Database {
     pub path: PathBuf,
+    /// Whether it may create the tables, or bring them to the current format.
+    may_upgrade: bool,
     /// `None` after a fork or a change of file, until the next call connects again.
     open: Mutex<Option<Open>>,
     /// The process that the connection belongs to.
@@ -35,11 +37,12 @@ struct Open {
 }
 
 impl Database {
-    pub fn open(path: PathBuf) -> Result<Arc<Self>, Error> {
+    pub fn open(path: PathBuf, may_upgrade: bool) -> Result<Arc<Self>, Error> {
         close_inherited(&path)?;
         let database = Arc::new(Self {
-            open: Mutex::new(Some(connect(&path)?)),
+            open: Mutex::new(Some(connect(&path, may_upgrade)?)),
             path,
+            may_upgrade,
             process: Process::current(),
             breaker: Breaker::default(),
         });
@@ -95,12 +98,12 @@ impl Database {
         }
         let Open { connection, .. } = match &mut *open {
             Some(open) => open,
-            closed => closed.insert(connect(&self.path)?),
+            closed => closed.insert(connect(&self.path, self.may_upgrade)?),
         };
         let transaction = connection
             .transaction_with_behavior(behavior)
             .map_err(failed)?;
-        if schema::format(&transaction)? != FORMAT {
+        if !schema::is_current(&transaction)? {
             // An older backup has been restored into the file. Connecting again upgrades it.
             drop(transaction);
             open.take_if(|open| open.file.is_some());
@@ -112,18 +115,28 @@ impl Database {
     }
 }
 
-fn connect(path: &Path) -> Result<Open, Error> {
+fn connect(path: &Path, may_upgrade: bool) -> Result<Open, Error> {
     let is_file = path != Path::new(IN_MEMORY);
     let length = if is_file { file::length(path) } else { 0 };
     if length == 1 {
         // SQLite would take this to be empty, and write over it.
         return Err(foreign());
     }
+    if length == 0 && !may_upgrade {
+        return Err(Error::store(format!(
+            "there is no store at {}",
+            path.display()
+        )));
+    }
     let mut connection = Connection::open(path).map_err(failed)?;
     if is_file && length == 0 {
         file::make_private(path).map_err(Error::store)?;
     }
-    schema::prepare(&mut connection, file::length(&file::log_of(path)) > 0)?;
+    schema::prepare(
+        &mut connection,
+        file::length(&file::log_of(path)) > 0,
+        may_upgrade,
+    )?;
     // The first read is what opens the log.
     schema::format(&connection)?;
     let file = is_file

@@ -59,13 +59,16 @@ impl SqliteStore {
     /// [`Error::StoreFormat`] if the file is some other program's or a newer release's, in which
     /// case it is left as it is, and [`Error::Store`] if it cannot be opened.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let path = path.as_ref();
+        Self::connect(path.as_ref(), true)
+    }
+
+    pub(super) fn connect(path: &Path, may_upgrade: bool) -> Result<Self, Error> {
         // SQLite gives an empty path, and one that starts with `file:`, meanings of its own.
         let path = match path.to_str() {
             Some(IN_MEMORY) => path.to_owned(),
             _ => std::path::absolute(path).map_err(Error::store)?,
         };
-        Database::open(path).map(Engine).map(Self)
+        Database::open(path, may_upgrade).map(Engine).map(Self)
     }
 }
 

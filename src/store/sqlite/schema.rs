@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use rusqlite::TransactionBehavior::Immediate;
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
+use rusqlite::ffi::SQLITE_READONLY_DIRECTORY;
 use rusqlite::{Connection, ErrorCode};
 
 use crate::Error;
@@ -21,7 +22,11 @@ const UPGRADES: [&str; 3] = [
 pub(super) const FORMAT: usize = UPGRADES.len();
 
 /// Brings a new connection's database to the current format, or leaves it as it is and fails.
-pub(super) fn prepare(connection: &mut Connection, has_log: bool) -> Result<(), Error> {
+pub(super) fn prepare(
+    connection: &mut Connection,
+    has_log: bool,
+    may_upgrade: bool,
+) -> Result<(), Error> {
     connection
         .busy_handler(Some(wait_for_lock::<5_000>))
         .map_err(failed)?;
@@ -29,6 +34,13 @@ pub(super) fn prepare(connection: &mut Connection, has_log: bool) -> Result<(), 
     spare_log(connection, has_log)?;
     match format(connection)? {
         FORMAT => {}
+        format if !may_upgrade => {
+            let reason = format!(
+                "it has format {format}; a program of this release must first open it, which \
+                 upgrades it to {FORMAT}"
+            );
+            return Err(Error::StoreFormat { reason });
+        }
         0 => {
             // The file then shrinks as tickets expire. This can be set only before the first table.
             (connection.execute_batch("PRAGMA auto_vacuum = FULL")).map_err(failed)?;
@@ -63,6 +75,17 @@ pub(super) fn format(connection: &Connection) -> Result<usize, Error> {
         (APPLICATION_ID, format @ 1.., _) => Err(Error::newer_store(format, FORMAT)),
         _ => Err(foreign()),
     }
+}
+
+/// The same as comparing [`format`] with the current one, and several times as quick if they agree.
+pub(super) fn is_current(connection: &Connection) -> Result<bool, Error> {
+    let get = |pragma| {
+        connection
+            .prepare_cached(pragma)?
+            .query_one([], |row| row.get(0))
+    };
+    let header = (get("PRAGMA application_id"), get("PRAGMA user_version"));
+    Ok(header == (Ok(APPLICATION_ID), Ok(FORMAT as i32)) || format(connection)? == FORMAT)
 }
 
 /// One transaction, so that a crash leaves the old format whole.
@@ -111,6 +134,13 @@ fn wait_for_lock<const MILLISECONDS: i32>(tries: i32) -> bool {
 pub(super) fn failed(error: rusqlite::Error) -> Error {
     match error.sqlite_error_code() {
         Some(ErrorCode::NotADatabase) => foreign(),
+        _ if error.sqlite_error().map(|error| error.extended_code.into())
+            == Some(SQLITE_READONLY_DIRECTORY) =>
+        {
+            let text = "SQLite: the file's folder must be writable, even to read, unless another \
+                        program has the file open";
+            Error::store_with_text(text.into(), error)
+        }
         _ => Error::store_with_text(format!("SQLite: {error}"), error),
     }
 }
