@@ -27,6 +27,7 @@ fn replica() {
         let order = order.unwrap();
         let answer = match order.split_once(' ').unwrap() {
             ("fork", how) => crate::forks::run(&address, how),
+            ("connect", _) => format!("{:?}", multiarm::store::open(&address).err()),
             ("many", count) => most_threads(&address, count.parse().unwrap()).to_string(),
             _ => replica.obey(&order, || connect(&address)),
         };

@@ -10,6 +10,7 @@ mod agreement;
 mod clocks;
 #[cfg(feature = "conformance")]
 mod conformance;
+mod faulty;
 mod features;
 #[cfg(unix)]
 mod fleet;
@@ -34,6 +35,7 @@ mod redis_faults;
 mod redis_loss;
 #[cfg(all(unix, feature = "redis"))]
 mod redis_server;
+mod simulation;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod support;

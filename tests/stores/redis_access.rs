@@ -93,6 +93,8 @@ fn the_guides_user_can_do_everything() {
     plain.close().unwrap();
     experiment::delete(&store, "test").unwrap();
     assert_eq!(experiment::list(&store).unwrap(), ["plain"]);
+    #[cfg(feature = "conformance")]
+    multiarm::store::conformance::all(&connect(&url));
 }
 
 #[test]
@@ -170,10 +172,7 @@ fn either_protocol_works() {
     }
 }
 
-#[test]
-fn an_experiments_keys_share_a_cluster_slot() {
-    let server = Server::start(&["--cluster-enabled", "yes", "--cluster-port", &free_port()]);
-    server.query::<()>("CLUSTER ADDSLOTSRANGE 0 16383").unwrap();
+fn wait_for_cluster(server: &Server) {
     let ready = (0..600).any(|_| {
         std::thread::sleep(std::time::Duration::from_millis(50));
         server
@@ -182,6 +181,13 @@ fn an_experiments_keys_share_a_cluster_slot() {
             .contains("cluster_state:ok")
     });
     assert!(ready);
+}
+
+#[test]
+fn an_experiments_keys_share_a_cluster_slot() {
+    let server = Server::start(&["--cluster-enabled", "yes", "--cluster-port", &free_port()]);
+    server.query::<()>("CLUSTER ADDSLOTSRANGE 0 16383").unwrap();
+    wait_for_cluster(&server);
     for name in ["plain", "}", "{}", "}{a}"] {
         let experiment = Experiment::builder(name, ["a"])
             .open(connect(&server.url()))
@@ -190,6 +196,7 @@ fn an_experiments_keys_share_a_cluster_slot() {
         experiment.sync().unwrap();
         assert_eq!(totals(&experiment), (100, 10));
     }
+    assert_eq!(experiment::list(&connect(&server.url())).unwrap().len(), 4);
 }
 
 /// A server whose one certificate, in `cert.pem`, is also the only one that it trusts; and its URL.
@@ -253,4 +260,68 @@ fn tls_works_with_a_trusted_certificate_and_only_then() {
 fn a_tls_url_names_the_feature_that_it_needs() {
     let error = RedisStore::open(format!("rediss://127.0.0.1:{}", free_port())).unwrap_err();
     assert!(error.to_string().contains("`redis-tls`"), "{error}");
+}
+
+#[test]
+fn one_of_several_shards_refuses_to_list() {
+    let ports = [(); 2].map(|()| [free_port(), free_port()]);
+    let servers = ports.each_ref().map(|[port, bus]| {
+        Server::start(&[
+            "--cluster-enabled",
+            "yes",
+            "--port",
+            port,
+            "--cluster-port",
+            bus,
+        ])
+    });
+    let [port, bus] = &ports[1];
+    servers[0]
+        .query::<()>("CLUSTER ADDSLOTSRANGE 0 8000")
+        .unwrap();
+    servers[1]
+        .query::<()>("CLUSTER ADDSLOTSRANGE 8001 16383")
+        .unwrap();
+    (servers[0].query::<()>(&format!("CLUSTER MEET 127.0.0.1 {port} {bus}"))).unwrap();
+    wait_for_cluster(&servers[0]);
+    let error = experiment::list(&connect(&servers[0].url())).unwrap_err();
+    assert!(
+        error.to_string().contains("one of a cluster's shards"),
+        "{error}"
+    );
+}
+
+#[test]
+fn a_server_before_redis_7_is_named_as_the_cause() {
+    use std::io::{Read, Write};
+
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("old.sock");
+    let listener = std::os::unix::net::UnixListener::bind(&path).unwrap();
+    std::thread::spawn(move || {
+        let (mut client, mut request) = (listener.accept().unwrap().0, vec![0; 1 << 16]);
+        while let Ok(length @ 1..) = client.read(&mut request) {
+            let request = String::from_utf8_lossy(&request[..length]);
+            let reply = match request.contains("EVAL") {
+                true => "-ERR Error compiling script (new function): user_script:1: unexpected symbol near '#'\r\n".into(),
+                false => "+OK\r\n".repeat(request.matches('*').count()),
+            };
+            client.write_all(reply.as_bytes()).unwrap();
+        }
+    });
+    let error = try_open(connect(&format!("redis+unix://{}", path.display()))).unwrap_err();
+    assert!(error.to_string().contains("Redis 7 or later"), "{error}");
+}
+
+#[cfg(feature = "redis-tls")]
+#[test]
+fn a_missing_file_of_authorities_is_named_as_the_cause() {
+    let (server, url) = tls_server("--tls-auth-clients no");
+    let missing = server.folder.path().join("missing.pem");
+    let answer =
+        crate::fleet::Process::start(&url, &[("SSL_CERT_FILE", &missing)]).ask("connect once");
+    assert!(
+        answer.contains("cannot be loaded") && answer.contains("missing.pem"),
+        "{answer}"
+    );
 }

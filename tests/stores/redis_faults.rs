@@ -1,5 +1,6 @@
 //! Redis crashing, hanging, running out of memory and losing replies.
 
+use std::mem::discriminant;
 use std::ops::Range;
 use std::sync::Arc;
 use std::thread;
@@ -244,4 +245,80 @@ fn the_source_of_an_error_is_the_clients() {
             .unwrap()
             .is_io_error()
     );
+}
+
+#[test]
+fn a_full_server_serves_users_who_return_and_fails_the_health_check_for_new_ones() {
+    let server = Server::start(&[]);
+    let experiment = started(&server.url());
+    let known = experiment.visit_user("known").unwrap().ticket();
+    server.query::<()>("CONFIG SET maxmemory 1").unwrap();
+    assert_eq!(experiment.visit_user("known").unwrap().ticket(), known);
+    assert_eq!(experiment.health().error, None);
+
+    let error = experiment.visit_user("new").unwrap_err();
+    // This has nothing to write, unless a period is due.
+    let _ = experiment.sync();
+    assert_eq!(
+        experiment.health().error.as_ref().map(discriminant),
+        Some(discriminant(&error))
+    );
+    experiment.forget_user("known").unwrap();
+    server.query::<()>("CONFIG SET maxmemory 0").unwrap();
+    experiment.sync().unwrap();
+    experiment.health();
+    experiment.sync().unwrap();
+    assert_eq!(experiment.health().error, None);
+}
+
+#[test]
+fn no_command_has_more_arguments_than_a_hosted_server_takes() {
+    let server = Server::start(&[
+        "--slowlog-log-slower-than",
+        "0",
+        "--slowlog-max-len",
+        "100000",
+    ]);
+    let store = crate::clocks::Skewed::new(connect(&server.url()));
+    let values = Experiment::builder("values", ["a"])
+        .values(9.0)
+        .manual_sync();
+    let (plain, values) = (open(store.clone()), values.open(store.clone()).unwrap());
+    traffic(&plain, 50_000);
+    for _ in 0..5_000 {
+        values
+            .convert_value(&values.assign().ticket(), 1.0)
+            .unwrap();
+    }
+    values.sync().unwrap();
+    store.run(&plain, 30);
+
+    // The log shows 31 of a command's words, and then how many more there are.
+    let log: Vec<(u64, u64, u64, Vec<Vec<u8>>, String, String)> =
+        server.query("SLOWLOG GET -1").unwrap();
+    let more = log.iter().filter_map(|entry| {
+        let last = str::from_utf8(entry.3.last()?)
+            .ok()?
+            .strip_prefix("... (")?;
+        last.strip_suffix(" more arguments)")?.parse::<u64>().ok()
+    });
+    assert!((1_000..3_999).contains(&(31 + more.max().unwrap())));
+}
+
+#[test]
+fn closing_as_the_guide_shows_leaves_a_runtime_free_while_the_store_hangs() {
+    let server = Server::start(&[]);
+    let experiment = Experiment::builder("test", ["a", "b"]);
+    let experiment = experiment.open(connect(&server.url())).unwrap();
+    server.signal("STOP");
+    traffic(&experiment, 100);
+    let runtime = tokio::runtime::Builder::new_current_thread().build();
+    runtime.unwrap().block_on(async {
+        let closing = tokio::task::spawn_blocking(move || experiment.close());
+        // Closing can succeed only if the runtime's one thread gets here meanwhile.
+        tokio::task::yield_now().await;
+        server.signal("CONT");
+        closing.await.unwrap().unwrap();
+    });
+    assert_eq!(totals(&open(connect(&server.url()))), (100, 10));
 }

@@ -257,3 +257,88 @@ fn a_database_in_memory_is_shared_by_its_clones_alone() {
     assert_eq!(totals(&open(store)), (10, 1));
     assert_eq!(totals(&open(connect(":memory:"))), (0, 0));
 }
+
+#[cfg(unix)]
+#[test]
+fn a_file_that_is_replaced_behind_a_symbolic_link_has_the_same_guard() {
+    let (backend, other) = (Backend::sqlite(), Backend::sqlite());
+    let link = format!("{}-link", other.address);
+    std::os::unix::fs::symlink(&backend.address, &link).unwrap();
+    let experiment = started(&link);
+    drop(other.store);
+    let contents = fs::read(&other.address).unwrap();
+    fs::rename(&other.address, &backend.address).unwrap();
+    traffic(&experiment, 10);
+    assert!(experiment.sync().unwrap_err().to_string().contains("-wal"));
+    drop(experiment);
+    assert!(fs::read(&backend.address).unwrap() == contents);
+}
+
+#[test]
+fn a_large_experiment_is_deleted_in_short_steps_and_a_new_one_inherits_nothing() {
+    let backend = Backend::sqlite();
+    open(backend.store.clone()).visit_user("u").unwrap();
+    let fill =
+        "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers LIMIT 100000)
+                INSERT INTO users SELECT 1, CAST(printf('%016d', n) AS BLOB), x'00' FROM numbers";
+    let connection = run(&backend.address, fill);
+    let count = |query| {
+        connection
+            .query_one(query, [], |row| row.get::<_, u64>(0))
+            .unwrap()
+    };
+    // This cuts the deletion short, as a crash would.
+    let obstacle = "CREATE TRIGGER obstacle BEFORE DELETE ON users WHEN old.user = CAST(printf('%016d', 50000) AS BLOB)
+                    BEGIN SELECT raise(ABORT, 'cut short'); END";
+    run(&backend.address, obstacle);
+    multiarm::experiment::delete(&backend.store, "test").unwrap_err();
+    // The steps before it were each committed, and so gave up the lock.
+    assert!((50_000..70_000).contains(&count("SELECT count(*) FROM users")));
+
+    let new = started(&backend.address);
+    new.visit_user("u").unwrap();
+    run(&backend.address, "DROP TRIGGER obstacle");
+    multiarm::experiment::delete(&backend.store, "another name").unwrap();
+    new.sync().unwrap();
+    assert_eq!(
+        (count("SELECT count(*) FROM users"), totals(&new)),
+        (1, (101, 10))
+    );
+}
+
+#[test]
+fn a_forgotten_user_leaves_the_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("store.db");
+    let experiment = open(SqliteStore::open(&path).unwrap());
+    experiment.visit_user("u").unwrap();
+    let hash: Vec<u8> =
+        (run(&path, "").query_one("SELECT user FROM users", [], |row| row.get(0))).unwrap();
+    experiment.visit_user("another").unwrap();
+    experiment.forget_user("u").unwrap();
+    experiment.close().unwrap();
+    for (_, bytes) in files(folder.path()) {
+        assert!(!bytes.windows(hash.len()).any(|part| part == hash));
+    }
+}
+
+#[test]
+fn an_address_is_a_path_only_if_it_looks_like_no_other() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a=b.db");
+    let error = multiarm::store::open_existing(&path).map(drop).unwrap_err();
+    assert!(
+        error.to_string().contains("there is no store at"),
+        "{error}"
+    );
+    assert_eq!(files(folder.path()), []);
+    drop(started(&format!("sqlite://{}", path.display())));
+    assert_eq!(
+        totals(&open(multiarm::store::open_existing(&path).unwrap())),
+        (100, 10)
+    );
+    let error = multiarm::store::open("mysql://app@db/app")
+        .map(drop)
+        .unwrap_err();
+    assert!(error.to_string().contains("must start with"), "{error}");
+}
