@@ -7,7 +7,6 @@ use multiarm::Error;
 use multiarm::experiment::store::{Batch, Changes, Cursor, Record};
 use multiarm::experiment::{MemoryStore, Store};
 
-use crate::redis_server::Server;
 use crate::support::*;
 
 /// Each is four periods past a checkpoint, which is half of the way to the next.
@@ -15,15 +14,28 @@ const DAY: u64 = 144 + 4;
 const YEAR: u64 = 365 * 144 + 4;
 
 pub fn run() {
-    let server = Server::start(&["--appendfsync", "no"]);
-    let durable = addresses(&server).map(|(name, address)| (name, connect(&address)));
+    let servers = Servers::start();
+    let write_to_disk = |redis, postgres| {
+        (servers
+            .redis
+            .query::<()>(&format!("CONFIG SET appendfsync {redis}")))
+        .unwrap();
+        servers
+            .postgres
+            .query(&format!("ALTER SYSTEM SET fsync = {postgres}"));
+        servers.postgres.query("SELECT pg_reload_conf()");
+    };
+    write_to_disk("no", "off");
+    let durable = servers
+        .addresses()
+        .map(|(name, address)| (name, connect(&address)));
     let memory: Arc<dyn Store> = Arc::new(MemoryStore::new());
     let stores: Vec<_> = [("memory", memory)].into_iter().chain(durable).collect();
     for (_, store) in &stores {
         age(store, "year", YEAR);
         age(store, "day", DAY);
     }
-    server.query::<()>("CONFIG SET appendfsync always").unwrap();
+    write_to_disk("always", "on");
 
     for (kind, store) in stores {
         let opening = |name: &str| time(|| open(store.clone(), name, 4));

@@ -1,11 +1,14 @@
-//! What experiments cost on SQLite and on Redis, both writing to disk before they answer.
+//! What experiments cost on SQLite, Redis and PostgreSQL, each writing to disk before it answers.
 //!
 //! ```text
-//! cargo bench --features sqlite,redis --bench stores [-- syncs | fleet | many | users | age]
+//! cargo bench --features sqlite,redis,postgres --bench stores [-- syncs | sustained | fleet | many | users | age]
 //! ```
 
 mod age;
 mod many;
+#[expect(dead_code, reason = "the tests also kill and restart their servers")]
+#[path = "../../tests/stores/postgres_server.rs"]
+mod postgres_server;
 #[expect(dead_code, reason = "the tests also kill and restart their servers")]
 #[path = "../../tests/stores/redis_server.rs"]
 mod redis_server;
@@ -23,8 +26,9 @@ fn main() {
     {
         return syncs::replica(address, name, every.parse().unwrap());
     }
-    let parts: [(&str, fn()); 5] = [
+    let parts: [(&str, fn()); 6] = [
         ("syncs", syncs::run),
+        ("sustained", syncs::run_sustained),
         ("fleet", syncs::run_fleet),
         ("many", many::run),
         ("users", users::run),

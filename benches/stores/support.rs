@@ -1,14 +1,51 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use multiarm::experiment::{Experiment, RedisStore, SqliteStore, Store};
+use multiarm::experiment::{Experiment, Store};
 
+use crate::postgres_server::{PostgresServer, program, run, unprivileged};
 use crate::redis_server::Server;
 
-/// The name and address of each store. The SQLite file is in the server's folder.
-pub fn addresses(server: &Server) -> [(&'static str, String); 2] {
-    let file = server.folder.path().join("store.db").display().to_string();
-    [("SQLite", file), ("Redis", server.url())]
+pub struct Servers {
+    pub redis: Server,
+    pub postgres: PostgresServer,
+}
+
+impl Servers {
+    pub fn start() -> Self {
+        Self {
+            redis: Server::start(&[]),
+            postgres: start_postgres(),
+        }
+    }
+
+    /// The name and address of each store.
+    pub fn addresses(&self) -> [(&'static str, String); 3] {
+        let file = self.redis.folder.path().join("store.db");
+        [
+            ("SQLite", file.display().to_string()),
+            ("Redis", self.redis.url()),
+            ("PostgreSQL", self.postgres.url()),
+        ]
+    }
+}
+
+/// With PostgreSQL's usual settings for its log, which the tests shrink.
+pub fn start_postgres() -> PostgresServer {
+    let mut server = PostgresServer::new(&["max_wal_size=1GB", "min_wal_size=80MB"]);
+    let mut reset = unprivileged(program("pg_resetwal"), server.folder.path());
+    run(reset.args(["--wal-segsize=16", "."]));
+    server.restart();
+    server
+}
+
+/// The processor seconds of the server's processes that still run. It needs Linux.
+pub fn postgres_seconds(server: &PostgresServer) -> f64 {
+    let seconds = |process| {
+        let times = std::fs::read_to_string(format!("/proc/{process}/schedstat")).ok()?;
+        Some(times.split(' ').next()?.parse::<f64>().ok()? / 1e9)
+    };
+    server.processes().split(' ').filter_map(seconds).sum()
 }
 
 pub fn time<T>(work: impl FnOnce() -> T) -> Duration {
@@ -24,11 +61,7 @@ pub fn median(times: impl Iterator<Item = Duration>) -> Duration {
 }
 
 pub fn connect(address: &str) -> Arc<dyn Store> {
-    if address.starts_with("redis") {
-        Arc::new(RedisStore::open(address).unwrap())
-    } else {
-        Arc::new(SqliteStore::open(address).unwrap())
-    }
+    multiarm::store::open(address).unwrap()
 }
 
 pub fn open(store: impl Store, name: &str, arms: usize) -> Experiment {

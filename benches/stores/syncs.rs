@@ -13,11 +13,19 @@ use crate::support::*;
 const RUN: Duration = Duration::from_secs(2);
 
 pub fn run() {
-    let server = Server::start(&[]);
-    for (store, address) in addresses(&server) {
+    let servers = Servers::start();
+    for (store, address) in servers.addresses() {
         println!("{store}");
+        first_sync(&address);
         large_sync(&address, "in order");
         large_sync(&address, "shuffled");
+    }
+}
+
+pub fn run_sustained() {
+    let servers = Servers::start();
+    for (store, address) in servers.addresses() {
+        println!("{store}");
         for every in [1_000, 1] {
             for processes in [1, 2, 4] {
                 sustained(&address, processes, every);
@@ -34,6 +42,10 @@ pub fn run_fleet() {
         }
     }
     conversion_cost();
+    println!("PostgreSQL, with the same");
+    for arms in [4, 32] {
+        postgres_fleet(arms);
+    }
 }
 
 /// Makes `views` views, converts one in `every`, and returns the time that a sync then takes.
@@ -47,6 +59,13 @@ fn round(experiment: &Experiment, views: u64, every: u64) -> Duration {
     let start = Instant::now();
     experiment.sync().unwrap();
     start.elapsed()
+}
+
+fn first_sync(address: &str) {
+    let store = connect(address);
+    let sync = |name: u32| round(&open(store.clone(), &name.to_string(), 4), 10_000, 1);
+    let time = median((0..11).map(sync));
+    println!("  a sync of 10,000 conversions, into a new experiment: {time:.1?}");
 }
 
 /// Syncs a million conversions, 10,000 at a time, and times the last ten syncs.
@@ -67,10 +86,9 @@ fn large_sync(address: &str, order: &str) {
         round(&experiment, 0, 1)
     };
     let mut times: Vec<_> = tickets.chunks(10_000).map(sync).collect();
-    let first = times[0];
     times[90..].sort();
     println!(
-        "  a sync of 10,000 conversions, {order}: {first:.1?} at first; with a million stored, median {:.1?}, worst {:.1?}",
+        "  a sync of 10,000 conversions, {order}, with a million stored: median {:.1?}, worst {:.1?}",
         times[95], times[99]
     );
 }
@@ -139,6 +157,38 @@ fn fleet(arms: usize, fsync: &str) {
         processor / 5_000.0 * 1e6,
         traffic / 5_000.0
     );
+}
+
+fn postgres_fleet(arms: usize) {
+    let server = start_postgres();
+    let store = connect(&server.url());
+    let replicas: Vec<_> = (0..1_000)
+        .map(|_| open(store.clone(), "fleet", arms))
+        .collect();
+    let log = || {
+        server
+            .query("SELECT pg_current_wal_lsn() - '0/0'")
+            .parse::<f64>()
+            .unwrap()
+    };
+    let before = (postgres_seconds(&server), log());
+    let rounds = replicas.iter().cycle().take(3_000);
+    let waited: Duration = rounds.map(|replica| round(replica, 100, 34)).sum();
+    println!(
+        "  {arms} arms: a sync takes {:.2?}, {:.0} µs of the server's processor and {:.0} bytes of its log",
+        waited / 3_000,
+        (postgres_seconds(&server) - before.0) / 3_000.0 * 1e6,
+        (log() - before.1) / 3_000.0
+    );
+
+    let together = time(|| {
+        std::thread::scope(|scope| {
+            for some in replicas.chunks(125) {
+                scope.spawn(|| some.iter().for_each(|replica| _ = round(replica, 100, 34)));
+            }
+        });
+    });
+    println!("    eight at a time, all 1,000 sync in {together:.2?}");
 }
 
 fn conversion_cost() {

@@ -2,19 +2,21 @@
 
 use std::hash::{BuildHasher, RandomState};
 
+use crate::postgres_server::PostgresServer;
 use crate::redis_server::Server;
 use crate::support::*;
 
 const USERS: u64 = 1_000_000;
 
 pub fn run() {
-    let server = Server::start(&[]);
-    for (name, address) in addresses(&server) {
+    let servers = Servers::start();
+    for (name, address) in servers.addresses() {
         let experiment = open(connect(&address), "users", 4);
         let visit = |user: u64| time(|| experiment.visit_user(user.to_string()).unwrap());
         visit(0);
         let bytes = match name {
-            "Redis" => fill_redis(&server),
+            "Redis" => fill_redis(&servers.redis),
+            "PostgreSQL" => fill_postgres(&servers.postgres),
             _ => fill_sqlite(&address),
         };
         let [new, returning] = [(); 2].map(|()| median((1..2_000).map(visit)));
@@ -40,6 +42,15 @@ fn fill_sqlite(path: &str) -> f64 {
     connection.execute(fill, [USERS]).unwrap();
     let size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
     connection.query_one(size, [], |row| row.get(0)).unwrap()
+}
+
+fn fill_postgres(server: &PostgresServer) -> f64 {
+    server.query(&format!(
+        "INSERT INTO multiarm.users SELECT experiment, decode(md5(n::text), 'hex'), view
+         FROM generate_series(1, {USERS}) n, (SELECT * FROM multiarm.users LIMIT 1) first"
+    ));
+    let size = server.query("SELECT pg_total_relation_size('multiarm.users')");
+    size.parse().unwrap()
 }
 
 fn fill_redis(server: &Server) -> f64 {
