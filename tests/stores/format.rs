@@ -3,12 +3,13 @@
 //! Those of format 1 hold one experiment, with every setting stored, an added arm and a retired
 //! one. Those of format 2 hold one with values, a control, a user and a checkpoint, one that is
 //! finished, and the id of one that was deleted. Windows are ten years, so that the tickets and the
-//! records of conversions still matter.
+//! records of conversions still matter. Those named `late` were written through the trait, and hold
+//! late tickets and a horizon.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use multiarm::experiment::store::{Cursor, Record};
+use multiarm::experiment::store::{Batch, Cell, Claim, Claimed, Cursor, Record};
 use multiarm::experiment::{self, Experiment, ExperimentBuilder, Store};
 use multiarm::{Error, Prior};
 
@@ -109,6 +110,40 @@ fn check_format_2(store: impl Store + Clone) {
     }
 }
 
+/// In slot 20, ticket 2 came late with 30, and ticket 3 came on time with 40 and then late with 50.
+fn check_late_tickets(store: impl Store) {
+    for (name, cap) in [("plain", 0), ("values", 100)] {
+        let first = store.read(name, Cursor::default()).unwrap();
+        assert_eq!((first.horizon, first.views), (10, Some(10)));
+        let claim = |slot, ticket, amount: i64| Claim {
+            cell: Cell {
+                slot,
+                period: 0,
+                arm: 0,
+            },
+            ticket,
+            item: 0,
+            claimed: Claimed::new(amount.min(cap), false),
+        };
+        let batch = Batch {
+            replica: 1,
+            sequence: 2,
+            acknowledged_slot: 20,
+            last_record: Record(vec![0]),
+            claims: vec![claim(10, 1, 9), claim(20, 2, 20), claim(20, 3, 45)],
+            cap: cap as u64,
+            ..Batch::default()
+        };
+        assert_eq!(store.apply(name, first.next, &batch), Ok(10));
+        let [(_, counts)] = store.read(name, first.next).unwrap().cells[..] else {
+            panic!("only slot 20 should have changed");
+        };
+        let values = if cap == 0 { (0, 0) } else { (20 + 45, 30 + 50) };
+        assert_eq!((counts.views, counts.conversions, counts.late), (5, 2, 0));
+        assert_eq!((counts.value, counts.full_value), values);
+    }
+}
+
 #[cfg(feature = "sqlite")]
 mod sqlite {
     use super::*;
@@ -132,6 +167,8 @@ mod sqlite {
     fn format_2_opens() {
         let (_folder, path) = copy("store-v2.sqlite");
         check_format_2(connect(&path));
+        let (_folder, path) = copy("store-v2-late.sqlite");
+        check_late_tickets(connect(&path));
     }
 
     #[test]
@@ -230,5 +267,7 @@ mod redis {
     fn format_2_opens() {
         let server = serve("store-v2.rdb");
         check_format_2(connect(&server.url()));
+        let server = serve("store-v2-late.rdb");
+        check_late_tickets(connect(&server.url()));
     }
 }

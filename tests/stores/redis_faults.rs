@@ -294,8 +294,8 @@ fn no_command_has_more_arguments_than_a_hosted_server_takes() {
     store.run(&plain, 30);
 
     // The log shows 31 of a command's words, and then how many more there are.
-    let log: Vec<(u64, u64, u64, Vec<Vec<u8>>, String, String)> =
-        server.query("SLOWLOG GET -1").unwrap();
+    type Logged = (u64, u64, u64, Vec<Vec<u8>>, String, String);
+    let log: Vec<Logged> = server.query("SLOWLOG GET -1").unwrap();
     let more = log.iter().filter_map(|entry| {
         let last = str::from_utf8(entry.3.last()?)
             .ok()?
