@@ -233,6 +233,9 @@ impl Options {
         if let Some(plays) = self.half_life {
             builder = builder.half_life(plays);
         }
+        if self.detect_changes {
+            builder = builder.detect_changes();
+        }
         builder
     }
 }
