@@ -4,12 +4,11 @@ use std::collections::BTreeSet;
 use std::error::Error;
 use std::path::Path;
 
-use csv::{Reader, StringRecord};
 use multiarm::contextual::{Context, ContextualBandit};
 use multiarm::sim::Estimate;
 
-use crate::Outcome;
 use crate::vowpal_wabbit::Examples;
+use crate::{Outcome, table};
 
 pub struct Dataset {
     pub arms: usize,
@@ -29,47 +28,54 @@ pub enum Cell {
 }
 
 impl Dataset {
-    /// A column is a number if all its cells are, and otherwise a category.
+    /// A column is a number if most of its cells are, and then all must be. Any other is a category.
     pub fn read(path: &Path) -> Outcome<Self> {
-        let mut reader = Reader::from_path(path)?;
-        let header = reader.headers()?.clone();
-        let records: Vec<_> = reader.records().collect::<Result<_, _>>()?;
-        let answer = header.iter().position(|name| name == "arm");
-        let answer = answer.ok_or("the header has no column \"arm\"")?;
-        if records.is_empty() {
-            return Err("there are no rows below the header".into());
-        }
-        let numeric = |column: usize| records.iter().all(|row| row[column].parse::<f64>().is_ok());
-        let numeric: Vec<_> = (0..header.len()).map(numeric).collect();
-
-        let arms: BTreeSet<_> = records.iter().map(|record| &record[answer]).collect();
-
-        let row = |record: &StringRecord| {
-            let (mut context, mut cells) = (Context::new(), Vec::new());
-            for column in (0..header.len()).filter(|&column| column != answer) {
-                let (name, text) = (&header[column], &record[column]);
-                let cell;
-                (context, cell) = match text.parse() {
-                    Ok(number) if numeric[column] => {
-                        (context.number(name, number), Cell::Number(number))
-                    }
-                    _ => (
-                        context.category(name, text),
-                        Cell::Category(text.to_owned()),
-                    ),
-                };
-                cells.push(cell);
+        let (text, _) = table::decode(&std::fs::read(path)?, None)?;
+        let number = |cell: &str| {
+            cell.replace(',', ".")
+                .parse()
+                .ok()
+                .filter(|number: &f64| number.is_finite())
+        };
+        // The first pass finds the arms, and each column's numbers less its other cells.
+        let (mut arms, mut leads) = (BTreeSet::new(), Vec::new());
+        table::read(&text, &["arm"], |row| {
+            arms.insert(row.text("arm")?);
+            leads.resize(row.others().count(), 0);
+            for (lead, (_, cell)) in leads.iter_mut().zip(row.others()) {
+                *lead += if number(&cell).is_some() { 1 } else { -1 };
             }
-            let arm = arms.range(..&record[answer]).count();
-            Row {
+            Ok(())
+        })?;
+        if leads.is_empty() {
+            return Err("there are no rows, or no columns beside \"arm\"".into());
+        }
+
+        let mut rows = Vec::new();
+        table::read(&text, &["arm"], |row| {
+            let (mut context, mut cells) = (Context::new(), Vec::new());
+            for (&lead, (name, cell)) in leads.iter().zip(row.others()) {
+                if lead > 0 {
+                    let problem = || format!("{name} is {cell:?}, in a column of plain numbers");
+                    let number = number(&cell).ok_or_else(problem)?;
+                    context = context.number(name, number);
+                    cells.push(Cell::Number(number));
+                } else {
+                    context = context.category(name, &cell);
+                    cells.push(Cell::Category(cell));
+                }
+            }
+            let arm = arms.range(..row.text("arm")?).count();
+            rows.push(Row {
                 arm,
                 cells,
                 context,
-            }
-        };
+            });
+            Ok(())
+        })?;
         Ok(Self {
             arms: arms.len(),
-            rows: records.iter().map(row).collect(),
+            rows,
         })
     }
 

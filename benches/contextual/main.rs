@@ -20,6 +20,9 @@ mod datasets;
 mod linucb;
 mod memory;
 mod shop;
+#[expect(dead_code, reason = "the examples use more of it")]
+#[path = "../../examples/common/table.rs"]
+mod table;
 mod timing;
 mod vectors;
 mod vowpal_wabbit;

@@ -59,12 +59,17 @@ pub fn read(
     for (record, row_source) in
         records(text, delimiter).filter(|(_, row)| row.start >= source.start)
     {
-        check_quotes(&record, &text[row_source.clone()], delimiter, header.width)
-            .and_then(|()| match row_source == source {
-                true => Ok(()),
-                false => visit(&Row::new(&header, &record)?),
-            })
-            .map_err(|problem| at(&row_source, problem))?;
+        check_quotes(
+            &record,
+            &text[row_source.clone()],
+            delimiter,
+            header.names.len(),
+        )
+        .and_then(|()| match row_source == source {
+            true => Ok(()),
+            false => visit(&Row::new(&header, &record)?),
+        })
+        .map_err(|problem| at(&row_source, problem))?;
     }
     Ok(())
 }
@@ -138,7 +143,7 @@ fn places(names: &StringRecord, column: &str) -> Vec<usize> {
 struct Header<'a> {
     columns: &'a [&'a str],
     places: Vec<usize>,
-    width: usize,
+    names: StringRecord,
     /// The point or comma of the first number that had one.
     decimal_mark: Cell<Option<char>>,
 }
@@ -156,7 +161,7 @@ impl<'a> Header<'a> {
         Ok(Self {
             columns,
             places: columns.iter().map(place_of).collect::<Result<_, _>>()?,
-            width: names.len(),
+            names: names.clone(),
             decimal_mark: Cell::new(None),
         })
     }
@@ -171,26 +176,42 @@ pub struct Row<'a> {
 impl<'a> Row<'a> {
     fn new(header: &'a Header, record: &'a StringRecord) -> Result<Self, String> {
         if record.len() == 1 {
-            let (cell, width) = (shortened(&record[0]), header.width);
+            let (cell, width) = (shortened(&record[0]), header.names.len());
             return Err(format!("{cell:?} is not a row of {width} cells"));
         }
-        if record.iter().skip(header.width).all(is_blank) {
+        if record.iter().skip(header.names.len()).all(is_blank) {
             return Ok(Self { header, record });
         }
         Err(format!(
             "{} cells under a header of {}; is there a comma in a number?",
             record.len(),
-            header.width
+            header.names.len()
         ))
     }
 
     /// A cell's words, with one plain space between each two.
     pub fn text(&self, column: &str) -> Result<String, String> {
         let known = self.header.columns.iter().position(|name| *name == column);
-        let cell = known.and_then(|known| self.record.get(self.header.places[known]));
-        let cell = cell.filter(|cell| !is_blank(cell));
-        let cell = cell.ok_or_else(|| format!("{column} is missing"))?;
-        Ok(words(cell).collect::<Vec<_>>().join(" "))
+        let cell = known.map(|known| self.cell(self.header.places[known]));
+        cell.filter(|cell| !cell.is_empty())
+            .ok_or_else(|| format!("{column} is missing"))
+    }
+
+    /// The name and the text of each cell whose column has a name, and was not asked for.
+    #[allow(
+        dead_code,
+        reason = "only the benchmark reads columns that it does not know"
+    )]
+    pub fn others(&self) -> impl Iterator<Item = (&str, String)> {
+        let other =
+            |(place, name): &(usize, &str)| !is_blank(name) && !self.header.places.contains(place);
+        let names = self.header.names.iter().enumerate().filter(other);
+        names.map(|(place, name)| (name.trim(), self.cell(place)))
+    }
+
+    fn cell(&self, place: usize) -> String {
+        let cell = self.record.get(place).unwrap_or_default();
+        words(cell).collect::<Vec<_>>().join(" ")
     }
 
     /// A number with a decimal point or comma. A file that has both uses one of them between
