@@ -9,13 +9,14 @@ use crate::worlds::correlated::Correlated;
 use crate::worlds::latency::{Dependence, Latency};
 use crate::worlds::segmented::{new_arm, outage, prices, rare_segment, sales};
 use crate::worlds::shop::{Shop, VISITORS};
+use crate::worlds::tokens::Tokens;
 
 /// A name, and a trial from a seed.
 type Named = (&'static str, fn(u64) -> Result<Trial, Error>);
 
 /// Worlds in which each segment has a clear best arm, so that a run can be called stuck.
 #[rustfmt::skip]
-const EVENTS: [Named; 8] = [
+const EVENTS: [Named; 9] = [
     ("rare-segment", |seed| Trial::play(rare_segment()?, 100_000, None, seed)),
     ("prices", |seed| Trial::play(prices()?, 100_000, None, seed)),
     ("offset", |seed| Trial::play(sales(-1.0)?, 60_000, None, seed)),
@@ -24,6 +25,7 @@ const EVENTS: [Named; 8] = [
     ("outage", |seed| Trial::play(outage(100_000)?, 300_000, Some(0), seed)),
     ("new-arm", |seed| Trial::play(new_arm(200_000)?, 300_000, None, seed)),
     ("correlated", |seed| Trial::play(Correlated::default(), 100_000, None, seed)),
+    ("tokens", |seed| Trial::play(Tokens::default(), 20_000, None, seed)),
 ];
 
 /// Worlds whose effects are drawn from the seed, so that some arms nearly tie.

@@ -2,6 +2,7 @@
 
 use multiarm::contextual::ContextualBandit;
 use multiarm::policy::Thompson;
+use multiarm::rand::SeedableRng;
 use multiarm::sim::{Environment, Estimate, Simulation, Summary};
 use multiarm::{Error, Generator};
 
@@ -14,6 +15,8 @@ pub struct Trial {
     pub segmented: Run,
     /// The share of the contextual bandit's 95% intervals that hold the true rate.
     pub coverage: f64,
+    /// The regret of one play of a random arm.
+    one_guess: f64,
 }
 
 #[derive(Clone, Copy)]
@@ -42,6 +45,7 @@ impl Trial {
         unsteady: Option<usize>,
         seed: u64,
     ) -> Result<Self, Error> {
+        let one_guess = regret_of_a_guess(world.clone(), plays);
         let coverage =
             move |bandit: &ContextualBandit<usize>, world: &mut E, rng: &mut Generator| {
                 let mut covered = Vec::new();
@@ -64,8 +68,23 @@ impl Trial {
             contextual: Run::from(&contextual),
             segmented: Run::from(&simulation.run_segmented(Thompson::new)?),
             coverage: contextual.measured.expect("it was asked for").mean,
+            one_guess,
         })
     }
+}
+
+fn regret_of_a_guess(mut world: impl Environment, play: u64) -> f64 {
+    let (rng, mut gaps) = (&mut Generator::seed_from_u64(0), Vec::new());
+    for _ in 0..PROBES {
+        world.arrive(play, rng);
+        let best = world.best_rate(play);
+        gaps.extend(
+            world
+                .live(play)
+                .map(|arm| (best - world.rate(arm, play)).abs()),
+        );
+    }
+    Estimate::from_iter(gaps).mean
 }
 
 pub fn mean(trials: &[Trial], figure: impl Fn(&Trial) -> f64) -> Estimate {
@@ -73,9 +92,10 @@ pub fn mean(trials: &[Trial], figure: impl Fn(&Trial) -> f64) -> Estimate {
 }
 
 /// The contextual bandit's mean regret, as a multiple of that of a bandit for each segment.
+/// Each is charged one guess, since a lucky run can have no regret at all.
 pub fn ratio(trials: &[Trial]) -> f64 {
-    mean(trials, |trial| trial.contextual.regret).mean
-        / mean(trials, |trial| trial.segmented.regret).mean
+    mean(trials, |trial| trial.contextual.regret + trial.one_guess).mean
+        / mean(trials, |trial| trial.segmented.regret + trial.one_guess).mean
 }
 
 /// How many runs were stuck, of the contextual bandit's and of the others.

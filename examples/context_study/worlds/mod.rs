@@ -6,6 +6,7 @@ pub mod latency;
 pub mod random;
 pub mod segmented;
 pub mod shop;
+pub mod tokens;
 
 use multiarm::Generator;
 use multiarm::rand::RngExt;
