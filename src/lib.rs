@@ -49,6 +49,8 @@ pub mod plot;
 pub mod policy;
 mod posterior;
 mod prior;
+#[cfg(feature = "replicated")]
+pub mod replicated;
 mod reward;
 mod rng;
 mod scale;

@@ -43,6 +43,17 @@ impl Moments {
         })
     }
 
+    /// The moments of `plays` amounts with this mean and variance.
+    #[cfg(feature = "replicated")]
+    pub fn of(plays: u64, mean: f64, variance: f64) -> Self {
+        Self {
+            count: plays as f64,
+            mean,
+            variance,
+            slack: ROUNDING * variance,
+        }
+    }
+
     /// Checks that amounts which the `stated` scale admits could have these moments.
     pub fn admit(&self, stated: Option<RewardScale>) -> Result<(), Error> {
         let Some(scale) = stated else {

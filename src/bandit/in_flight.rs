@@ -76,6 +76,28 @@ impl InFlight {
         self.totals.selections += 1;
     }
 
+    /// Notes `plays` selections of `arm` that another replica made.
+    #[cfg(feature = "replicated")]
+    #[inline]
+    pub fn start_many(&mut self, arm: usize, plays: u64) {
+        self.counts[arm] += plays;
+        self.totals.selections += plays;
+    }
+
+    /// Takes back up to `plays` selections of `arm`.
+    #[cfg(feature = "replicated")]
+    pub fn cancel_many(&mut self, arm: usize, plays: u64) {
+        let plays = plays.min(self.counts[arm]).min(self.selections());
+        self.counts[arm] -= plays;
+        self.totals.selections -= plays;
+    }
+
+    /// A number that rises whenever a change is detected.
+    #[cfg(feature = "replicated")]
+    pub fn changes_detected(&self) -> u64 {
+        self.totals.changes_detected
+    }
+
     /// Notes one result of `arm`.
     #[inline]
     pub fn finish(&mut self, arm: usize) {

@@ -11,6 +11,8 @@ mod label;
 pub(crate) mod load;
 mod probes;
 mod read;
+#[cfg(feature = "replicated")]
+mod remote;
 mod select;
 pub(crate) mod shared;
 #[cfg(feature = "serde")]

@@ -47,9 +47,17 @@ impl<A> ArmTable<A> {
     }
 
     #[inline]
-    pub(super) fn serial(&self, position: usize) -> u64 {
+    pub(crate) fn serial(&self, position: usize) -> u64 {
         let serials = self.extras.as_ref().map(|extras| &extras.serials[..]);
         *serials.unwrap_or_default().get(position).unwrap_or(&0)
+    }
+
+    /// Gives an arm the serial number by which all replicas know it.
+    #[cfg(feature = "replicated")]
+    pub(crate) fn set_serial(&mut self, position: usize, serial: u64) {
+        let serials = &mut self.extras.get_or_insert_default().serials;
+        serials.resize(self.arms.len(), 0);
+        serials[position] = serial;
     }
 }
 

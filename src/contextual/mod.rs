@@ -25,7 +25,6 @@ mod monitor;
 mod pace;
 mod read;
 #[cfg(feature = "replicated")]
-#[allow(dead_code)]
 mod remote;
 mod select;
 mod shared;
@@ -38,7 +37,6 @@ pub use builder::Builder;
 pub use choosing::Influence;
 pub use features::Context;
 #[cfg(feature = "replicated")]
-#[allow(unused_imports)]
 pub(crate) use features::Packed;
 pub use shared::{Play, SharedContextualBandit};
 #[cfg(feature = "serde")]

@@ -9,38 +9,32 @@ use crate::moments::Moments;
 use crate::scale::RewardScale;
 
 impl<A: Clone + Eq + Hash> ContextualBandit<A> {
-    /// Checks a context's vectors against those seen before, and changes nothing.
-    pub(crate) fn check_context(&self, context: &Packed) -> Result<(), Error> {
-        self.learner.features.check(context, false).map(drop)
-    }
-
-    /// Checks attributes' vectors against those seen before, and changes nothing.
-    pub(crate) fn check_attributes(&self, attributes: &Packed) -> Result<(), Error> {
-        self.learner.attributes.check(attributes, false).map(drop)
-    }
-
     /// Learns the results of plays that another replica chose for this context.
     pub(crate) fn learn_remote(
         &mut self,
         arm: usize,
         context: &Packed,
         plays: u64,
-        moments: Moments,
+        (mean, variance): (f64, f64),
     ) -> Result<(), Error> {
         self.check_room(arm, plays.into())?;
+        let moments = Moments::of(plays, mean, variance);
         moments.admit(self.stated_scale())?;
         if self.learner.features.check(context, true)? {
             self.learner.note_features(context, true);
         }
         self.learner.note_remote_plays(plays);
-        (0..plays).for_each(|_| self.in_flight.start(arm));
-        self.learn_moments(context, arm, plays, moments)
+        self.in_flight.start_many(arm, plays);
+        match plays {
+            1 => self.learn_one(context, arm, (mean, false), None),
+            _ => self.learn_moments(context, arm, plays, moments),
+        }
     }
 
     /// Adds to an arm's plays and to the time, and teaches nothing.
     pub(crate) fn count_plays(&mut self, arm: usize, plays: u64) -> Result<(), Error> {
         self.states[arm].plays += self.check_room(arm, plays.into())?;
-        (0..plays).for_each(|_| self.in_flight.start(arm));
+        self.in_flight.start_many(arm, plays);
         self.in_flight.finish_many(arm, plays);
         Ok(())
     }

@@ -9,6 +9,8 @@ mod notifier;
 mod options;
 mod pass;
 mod prior_learning;
+#[cfg(feature = "replicated")]
+mod remote;
 mod scales;
 
 use std::num::NonZeroU64;

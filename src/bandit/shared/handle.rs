@@ -5,7 +5,7 @@ use std::hash::Hash;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 
-use super::learner::{Ending, Learner};
+use super::learner::{Ending, Learner, Recorder};
 use crate::bandit::load::Start;
 use crate::bandit::state::Bandit;
 use crate::error::Error;
@@ -40,6 +40,7 @@ struct Inner<B: Learner> {
     /// They are settled by the next holder of the lock, before it sees anything.
     unsettled: Mutex<Vec<Unsettled<B>>>,
     any_unsettled: AtomicBool,
+    recorder: Option<Arc<dyn Recorder<B::Context>>>,
 }
 
 type Unsettled<B> = (<B as Learner>::Arm, Open<B>, Ending);
@@ -66,27 +67,32 @@ struct Open<B: Learner> {
 }
 
 impl<B: Learner> Open<B> {
-    /// Ends the play, unless its arm has been removed.
+    /// Where its arm is now, unless that has been removed.
     #[inline]
-    fn end(&self, bandit: &mut B, arm: &B::Arm, ending: Ending) -> Result<(), Error> {
+    fn find(&self, bandit: &B, arm: &B::Arm) -> Option<usize> {
         let table = bandit.table();
         let position = match table.get(self.position) {
             Some(there) if there == arm => Some(self.position),
             _ => table.find(&arm),
         };
-        match position.filter(|&position| table.serial(position) == self.serial) {
-            Some(position) => bandit.end_play(position, &self.context, self.start, ending),
-            None => Ok(()),
-        }
+        position.filter(|&position| table.serial(position) == self.serial)
     }
 }
 
 impl<B: Learner> Shared<B> {
     pub(crate) fn new(bandit: B) -> Self {
+        Self::with_recorder(bandit, None)
+    }
+
+    pub(crate) fn with_recorder(
+        bandit: B,
+        recorder: Option<Arc<dyn Recorder<B::Context>>>,
+    ) -> Self {
         Self(Arc::new(Inner {
             bandit: Mutex::new(bandit),
             unsettled: Mutex::default(),
             any_unsettled: AtomicBool::new(false),
+            recorder,
         }))
     }
 
@@ -126,15 +132,40 @@ impl<B: Learner> Shared<B> {
         }
     }
 
+    /// Ends a play of the locked `bandit`, unless its arm has been removed.
+    #[inline]
+    fn end(
+        &self,
+        bandit: &mut B,
+        arm: &B::Arm,
+        open: &Open<B>,
+        ending: Ending,
+    ) -> Result<(), Error> {
+        let Some(position) = open.find(bandit, arm) else {
+            return Ok(());
+        };
+        bandit.end_play(position, &open.context, open.start, ending)?;
+        if let Some(recorder) = &self.0.recorder {
+            recorder.record(open.serial, &open.context, ending);
+        }
+        Ok(())
+    }
+
+    /// Whether `play` is one of this bandit's.
+    #[cfg(feature = "replicated")]
+    pub(crate) fn made(&self, play: &Play<B::Arm, B>) -> bool {
+        Arc::ptr_eq(&self.0, &play.shared.0)
+    }
+
     /// Ends a play without waiting, since a drop can happen anywhere, even under the lock.
     ///
     /// An arm at its limit of plays refuses even a failure, and the play is then cancelled.
     #[cold]
     fn abandon(&self, arm: &B::Arm, open: Open<B>, ending: Ending) {
         match self.0.bandit.try_lock() {
-            Ok(mut bandit) => _ = open.end(&mut bandit, arm, ending),
+            Ok(mut bandit) => _ = self.end(&mut bandit, arm, &open, ending),
             Err(TryLockError::Poisoned(guard)) => {
-                _ = open.end(&mut guard.into_inner(), arm, ending)
+                _ = self.end(&mut guard.into_inner(), arm, &open, ending)
             }
             Err(TryLockError::WouldBlock) => {
                 let mut unsettled = lock(&self.0.unsettled);
@@ -149,7 +180,7 @@ impl<B: Learner> Shared<B> {
         let mut unsettled = lock(&self.0.unsettled);
         self.0.any_unsettled.store(false, Ordering::Release);
         for (arm, open, ending) in unsettled.drain(..) {
-            _ = open.end(bandit, &arm, ending);
+            _ = self.end(bandit, &arm, &open, ending);
         }
     }
 }
@@ -168,17 +199,24 @@ impl<A: Clone + Eq + Hash, B: Learner<Arm = A>> Play<A, B> {
     pub fn finish<R: Reward>(mut self, reward: R) -> Result<(), Error> {
         let (value, is_yes_no) = (reward.value(), R::IS_YES_NO);
         self.open.take().map_or(Ok(()), |open| {
-            open.end(
-                &mut self.shared.lock(),
-                &self.arm,
-                Ending::Result { value, is_yes_no },
-            )
+            let (shared, ending) = (&self.shared, Ending::Result { value, is_yes_no });
+            shared.end(&mut shared.lock(), &self.arm, &open, ending)
         })
     }
 
     /// Ends the play with no result, as when the caller hung up. It teaches nothing.
     pub fn cancel(mut self) {
         self.abandon(Ending::Cancelled);
+    }
+
+    /// Cancels the play in its locked `bandit`. It gives the arm's position and the context, unless
+    /// the arm has been removed.
+    #[cfg(feature = "replicated")]
+    pub(crate) fn withdraw(&mut self, bandit: &mut B) -> Option<(usize, B::Context)> {
+        let open = self.open.take()?;
+        let position = open.find(bandit, &self.arm)?;
+        _ = bandit.end_play(position, &open.context, open.start, Ending::Cancelled);
+        Some((position, open.context))
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 //! What the shared form needs of a bandit.
 
 use std::hash::Hash;
+use std::panic::RefUnwindSafe;
 
 use crate::bandit::load::Start;
 use crate::bandit::table::ArmTable;
@@ -32,6 +33,12 @@ pub trait Learner {
         start: Start,
         ending: Ending,
     ) -> Result<(), Error>;
+}
+
+/// Is told of each play that a shared bandit ends, while the bandit is still locked.
+pub(crate) trait Recorder<Context>: Send + Sync + RefUnwindSafe {
+    /// `serial` is that of the play's arm.
+    fn record(&self, serial: u64, context: &Context, ending: Ending);
 }
 
 /// How a play ends.

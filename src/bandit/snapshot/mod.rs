@@ -93,6 +93,42 @@ impl<A: Clone + Eq + Hash> Snapshot<A> {
         restore(self.latest()?, policy.into())
     }
 
+    /// The same snapshot with other arms, which `map` is given in order of position.
+    #[cfg(feature = "replicated")]
+    pub(crate) fn map_arms<B>(
+        self,
+        mut map: impl FnMut(A) -> Result<B, Error>,
+    ) -> Result<Snapshot<B>, Error> {
+        let (all, mut arms) = (self.latest()?, Vec::new());
+        let saved = all.bandit;
+        for old in saved.arms {
+            arms.push(v2::ArmV2 {
+                arm: map(old.arm)?,
+                posterior: old.posterior,
+                in_flight: old.in_flight,
+                added_at: old.added_at,
+                fading_lag: old.fading_lag,
+            });
+        }
+        let bandit = V2 {
+            policy: saved.policy,
+            time: saved.time,
+            prior: saved.prior,
+            scale: saved.scale,
+            fade: saved.fade,
+            prior_learning: saved.prior_learning,
+            changes: saved.changes,
+            arms,
+        };
+        Ok(Snapshot(Versioned::V3(V3 {
+            bandit,
+            prior_kind: all.prior_kind,
+            stated: all.stated,
+            prior_products: all.prior_products,
+            detectors: all.detectors,
+        })))
+    }
+
     fn latest(self) -> Result<V3<A>, Error> {
         match self.0 {
             Versioned::V1(saved) => saved.migrate().map(V3::from),

@@ -80,7 +80,6 @@ impl<A: Clone + Eq + Hash> Snapshot<A> {
 }
 
 #[cfg(feature = "replicated")]
-#[allow(dead_code)]
 impl<A> Snapshot<A> {
     /// The same with each arm converted, in the order of their positions.
     pub(crate) fn map_arms<B>(

@@ -70,7 +70,7 @@ impl Background {
 
     /// Starts the next sync `within` this time, or else as soon as the present one ends. It takes a
     /// lock that all replicas share, so call it for the first event after a sync, and not for each.
-    #[allow(dead_code)]
+    #[cfg_attr(not(feature = "replicated"), expect(dead_code))]
     pub fn hurry(&self, within: Duration) {
         if let (Some(job), false) = (self.job, self.process.has_forked()) {
             self.pool.hurry(job, Instant::now() + within);
