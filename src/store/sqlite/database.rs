@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::thread;
 use std::time::Instant;
 
-use rusqlite::{Connection, ErrorCode};
+use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
 use super::file::{self, File};
 use super::schema::{self, failed, foreign};
@@ -55,7 +55,7 @@ impl Database {
     /// Runs `step` in one transaction, waiting for another process's lock if need be.
     pub fn transact<T>(
         &self,
-        access: Access,
+        behavior: TransactionBehavior,
         step: impl Fn(&Connection) -> Result<T, Error>,
     ) -> Result<T, Error> {
         if self.process.has_forked() {
@@ -67,10 +67,10 @@ impl Database {
         let was_tripped = self.breaker.is_tripped();
         let deadline = Instant::now() + self.breaker.next_wait();
         loop {
-            let result = self.attempt(access, &step);
+            let result = self.attempt(behavior, &step);
             if !result.as_ref().is_err_and(is_busy) {
                 // A read needs no lock, so it shows nothing about one.
-                if access == Access::Write {
+                if matches!(behavior, TransactionBehavior::Immediate) {
                     self.breaker.reset();
                 }
                 return result;
@@ -85,7 +85,7 @@ impl Database {
 
     fn attempt<T>(
         &self,
-        access: Access,
+        behavior: TransactionBehavior,
         step: impl Fn(&Connection) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let mut open = lock(&self.open);
@@ -100,50 +100,18 @@ impl Database {
             Some(open) => open,
             closed => closed.insert(connect(&self.path, self.may_upgrade)?),
         };
-        let transaction = Transaction::begin(connection, access)?;
-        if !schema::is_current(transaction.0)? {
+        let transaction = connection
+            .transaction_with_behavior(behavior)
+            .map_err(failed)?;
+        if !schema::is_current(&transaction)? {
             // An older backup has been restored into the file. Connecting again upgrades it.
             drop(transaction);
             open.take_if(|open| open.file.is_some());
             return Err(Error::StoreReset);
         }
-        let result = step(transaction.0)?;
-        transaction.run("COMMIT").map(|()| result)
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Access {
-    Read,
-    /// Locks at the start, since SQLite does not wait when a reader tries to become a writer.
-    Write,
-}
-
-/// It rolls back when it is dropped. rusqlite's own would parse its statements each time, which is much
-/// of the cost of a small read.
-struct Transaction<'a>(&'a Connection);
-
-impl<'a> Transaction<'a> {
-    fn begin(connection: &'a Connection, access: Access) -> Result<Self, Error> {
-        let transaction = Self(connection);
-        transaction.run(match access {
-            Access::Read => "BEGIN",
-            Access::Write => "BEGIN IMMEDIATE",
-        })?;
-        Ok(transaction)
-    }
-
-    fn run(&self, sql: &str) -> Result<(), Error> {
-        let statement = self.0.prepare_cached(sql);
-        (statement.and_then(|mut statement| statement.execute([]).map(drop))).map_err(failed)
-    }
-}
-
-impl Drop for Transaction<'_> {
-    fn drop(&mut self) {
-        if !self.0.is_autocommit() {
-            let _ = self.run("ROLLBACK");
-        }
+        let result = step(&transaction)?;
+        transaction.commit().map_err(failed)?;
+        Ok(result)
     }
 }
 

@@ -10,7 +10,9 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, thread};
 
-use self::database::{Access, Database, IN_MEMORY};
+use rusqlite::TransactionBehavior::{Deferred, Immediate};
+
+use self::database::{Database, IN_MEMORY};
 use self::schema::failed;
 use super::contract::{Store, forward_store};
 use super::engine::Engine;
@@ -74,9 +76,10 @@ impl Store for SqliteStore {
     forward_store!(this => this.0);
 }
 
+// Writers lock at the start: SQLite does not wait when a reader tries to become a writer.
 impl Backend for Arc<Database> {
     fn read(&self, request: &Request<'_>) -> Result<Found, Error> {
-        self.transact(Access::Read, |connection| {
+        self.transact(Deferred, |connection| {
             let (_, found) = rows::find(connection, request).map_err(failed)?;
             Ok(found)
         })
@@ -87,7 +90,7 @@ impl Backend for Arc<Database> {
         request: &Request<'_>,
         decide: impl Fn(Found) -> Decision<T>,
     ) -> Result<T, Error> {
-        self.transact(Access::Write, |connection| {
+        self.transact(Immediate, |connection| {
             let (owner, found) = rows::find(connection, request).map_err(failed)?;
             let (writes, reply) = decide(found)?;
             rows::write(connection, request, owner, &writes).map_err(failed)?;
@@ -96,14 +99,14 @@ impl Backend for Arc<Database> {
     }
 
     fn names(&self, kind: Kind) -> Result<Vec<String>, Error> {
-        self.transact(Access::Read, |connection| {
+        self.transact(Deferred, |connection| {
             rows::names(connection, kind).map_err(failed)
         })
     }
 
     fn sweep(&self) -> Result<bool, Error> {
         let sweep = |connection: &_| rows::sweep(connection).map_err(failed);
-        let more = self.transact(Access::Write, sweep)?;
+        let more = self.transact(Immediate, sweep)?;
         if more {
             thread::sleep(PAUSE);
         }
