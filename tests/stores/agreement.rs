@@ -59,7 +59,7 @@ impl Pair<'_> {
 
 /// `SEEDS` sets the number of sequences.
 fn for_each_seed(backend: &Backend, play: fn(&mut Pair<'_>)) {
-    let seeds = std::env::var("SEEDS").map_or(12, |seeds| seeds.parse().unwrap());
+    let seeds = std::env::var("SEEDS").map_or(24, |seeds| seeds.parse().unwrap());
     let mut outcomes = [0; 2];
     for seed in 0..seeds {
         let mut pair = Pair {

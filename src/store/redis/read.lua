@@ -8,7 +8,8 @@ end
 local page, checkpoint = tonumber(args.page), ''
 if args.is_first == '1' then
   local saved = redis.call('HMGET', head, 'checkpoint', 'checkpoint_records', 'checkpoint_version')
-  if saved[1] then
+  -- A checkpoint that is ahead of the experiment has counts that the store has lost.
+  if saved[1] and tonumber(saved[2]) <= stored.records and tonumber(saved[3]) <= stored.version then
     checkpoint, cursor.records, cursor.version = saved[1], tonumber(saved[2]), tonumber(saved[3])
   end
 end

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 use std::time::SystemTime;
 
+use rusqlite::types::Value;
 use rusqlite::{Connection, OptionalExtension, Result, Statement, params_from_iter};
 
 use crate::store::engine::backend::{CHUNK, Found, Head, Key, Read, Request, Row, Write};
@@ -15,7 +16,8 @@ struct Statements {
     scan: String,
     put: String,
     remove: String,
-    prune: String,
+    /// The keys of the rows to prune.
+    oldest: String,
 }
 
 static STATEMENTS: LazyLock<[Statements; Table::ALL.len()]> = LazyLock::new(|| {
@@ -39,9 +41,8 @@ static STATEMENTS: LazyLock<[Statements; Table::ALL.len()]> = LazyLock::new(|| {
             ),
             put: format!("REPLACE INTO {name} ({owner}, {columns}) VALUES (?{values})"),
             remove: format!("DELETE FROM {name} WHERE {has_key}"),
-            prune: format!(
-                "DELETE FROM {name} WHERE ({key}) IN (SELECT {key} FROM {name}
-                 WHERE {owner} = ?1 AND {rank} <= ?2 LIMIT {CHUNK})"
+            oldest: format!(
+                "SELECT {key} FROM {name} WHERE {owner} = ? AND {rank} <= ? LIMIT {CHUNK}"
             ),
         }
     })
@@ -189,13 +190,26 @@ pub(super) fn write(
                 bind_key(&mut remove, owner, table, &key)?;
                 remove.raw_execute()?;
             }
-            Write::Prune(table, through) => {
-                let mut prune = connection.prepare_cached(&STATEMENTS[table as usize].prune)?;
-                prune.execute((owner, through))?;
-            }
+            Write::Prune(table, through) => _ = prune(connection, table, owner, through)?,
         }
     }
     Ok(())
+}
+
+/// Returns how many rows it removed. In one `DELETE … IN (SELECT … LIMIT …)`, SQLite would scan all of
+/// the owner's rows for each chunk.
+fn prune(connection: &Connection, table: Table, owner: i64, through: u64) -> Result<usize> {
+    let statements = &STATEMENTS[table as usize];
+    let mut oldest = connection.prepare_cached(&statements.oldest)?;
+    let columns = 0..oldest.column_count();
+    let key = |row: &rusqlite::Row<'_>| columns.clone().map(|column| row.get(column)).collect();
+    let keys: Vec<Vec<Value>> = oldest
+        .query_map((owner, through), key)?
+        .collect::<Result<_>>()?;
+    let mut remove = connection.prepare_cached(&statements.remove)?;
+    keys.iter()
+        .map(|key| remove.execute(params_from_iter(key)))
+        .sum()
 }
 
 /// Removes some rows of an owner that has no head, and returns whether there was such an owner.
@@ -207,9 +221,8 @@ pub(super) fn sweep(connection: &Connection) -> Result<bool> {
         return Ok(false);
     };
     let mut is_empty = true;
-    for statements in &*STATEMENTS {
-        let mut prune = connection.prepare_cached(&statements.prune)?;
-        is_empty &= prune.execute(params_from_iter([owner, i64::MAX]))? < CHUNK;
+    for table in Table::ALL {
+        is_empty &= prune(connection, table, owner, i64::MAX.cast_unsigned())? < CHUNK;
     }
     if is_empty {
         connection.execute("DELETE FROM owners WHERE key = ?", [owner])?;
