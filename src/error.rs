@@ -341,6 +341,7 @@ impl Error {
         }
     }
 
+    #[cfg(any(feature = "experiment", feature = "replicated"))]
     pub(crate) fn newer_store(
         found: impl std::fmt::Display,
         known: impl std::fmt::Display,
