@@ -51,10 +51,18 @@ impl Pace {
         let mut start = range.start;
         while start < range.end {
             let end = range.end.min(start + step);
-            (start..end).for_each(&mut visit);
+            run(start..end, &mut visit);
             self.spend((end - start) * work).await;
             start = end;
         }
+    }
+}
+
+/// Outside the `async fn`, what the loop uses can stay in registers.
+#[inline(never)]
+fn run<F: FnMut(usize)>(range: Range<usize>, visit: &mut F) {
+    for number in range {
+        (*visit)(number);
     }
 }
 

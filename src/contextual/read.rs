@@ -158,14 +158,20 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
         let monitor = self.monitor.as_deref();
         let detours = monitor.and_then(|monitor| monitor.detours(self.in_flight.time(), None));
         let answering = detours.as_ref().and_then(Detours::answering);
-        scratch.indexes.begin(model, &context.words);
+        let mut encoded = Encoded::default();
+        model.rows.encode(&context.words, &mut encoded);
+        scratch.indexes.begin(model, &encoded);
         for (arm, state) in self.states.iter().enumerate() {
             if answering.is_none_or(|arms| arms.binary_search(&arm).is_ok()) {
                 model.describe(&state.profile, &mut item, &mut scratch.attributes);
                 let shift = monitor.map_or(0.0, |monitor| monitor.shift(arm));
                 let offset = shift + model.offset(&context.words, item.serial);
-                (scratch.lottery.candidates)
-                    .push(scratch.indexes.candidate(model, arm, &item, offset));
+                (scratch.lottery.candidates).push(scratch.indexes.candidate(
+                    (model, &encoded),
+                    arm,
+                    &item,
+                    offset,
+                ));
             }
         }
         scratch.lottery.close();

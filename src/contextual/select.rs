@@ -261,8 +261,8 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
             attributes,
             ..
         } = &mut self.scratch;
-        let model = self.learner.model();
-        indexes.begin(model, &context.words);
+        let (model, encoded) = self.learner.encode(&context.words);
+        indexes.begin(model, encoded);
         let count = arms.map_or(self.states.len(), <[usize]>::len);
         let candidate = |place: usize| {
             let arm = arms.map_or(place, |arms| arms[place]);
@@ -275,7 +275,7 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
                 .as_ref()
                 .map_or(0.0, |monitor| monitor.shift(arm));
             indexes.candidate(
-                model,
+                (model, encoded),
                 arm,
                 &state.item,
                 shift + model.offset(&context.words, state.item.serial),

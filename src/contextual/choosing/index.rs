@@ -12,6 +12,11 @@ use std::array::from_fn;
 use crate::contextual::features::{ARM, CONSTANT, Encoded, LANES, MINOR_ARM};
 use crate::contextual::model::{Block, Item, Lanes, Model};
 
+/// The square of the bonus counts this share of each weight's variance, before any neglect. Among many
+/// arms that have attributes, an arm's own weights count for the second share.
+const OPTIMISM: f32 = 0.5;
+const CATALOGUE_OPTIMISM: f32 = 0.15;
+
 /// An arm that may be chosen.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Candidate {
@@ -47,12 +52,10 @@ struct Sums {
 /// The indexes in one context. It is reused, so that a round does not allocate.
 #[derive(Debug, Default)]
 pub(crate) struct Indexes {
-    context: Encoded,
     inputs: Vec<Input>,
     /// The bands that have been summed, and by band, one more than its place in that list.
     summed: Vec<(u32, Sums)>,
     places: Vec<u32>,
-    tuned: [f32; 3],
 }
 
 /// ln x to within 0.06, for x of at least 1, and otherwise 0. The bits of a float, read as an
@@ -65,10 +68,9 @@ fn rough_log(x: f32) -> f32 {
 }
 
 impl Indexes {
-    /// Starts on a packed context.
+    /// Starts on a context.
     #[inline]
-    pub fn begin(&mut self, model: &Model, context: &[u64]) {
-        self.tuned = [0.5, 1.0, 0.5];
+    pub fn begin(&mut self, model: &Model, context: &Encoded) {
         for (band, _) in self.summed.drain(..) {
             self.places[band as usize] = 0;
         }
@@ -76,9 +78,9 @@ impl Indexes {
         if self.places.len() < bands {
             self.places.resize(bands, 0);
         }
-        model.rows.encode(context, &mut self.context);
+
         self.inputs.clear();
-        model.each_term(&self.context, |term| {
+        model.each_term(context, |term| {
             let summary = model.summary(term.index);
             self.inputs.push(Input {
                 row: term.index,
@@ -93,7 +95,13 @@ impl Indexes {
 
     /// The candidate for an item. What all arms share is left out, since it changes no choice.
     #[inline]
-    pub fn candidate(&mut self, model: &Model, arm: usize, item: &Item, offset: f64) -> Candidate {
+    pub fn candidate(
+        &mut self,
+        (model, context): (&Model, &Encoded),
+        arm: usize,
+        item: &Item,
+        offset: f64,
+    ) -> Candidate {
         let (mut mean, mut variance, mut owed) = (0.0, 0.0, 0.0);
         for span in &item.spans[1..] {
             let place = match self.places[span.band as usize] {
@@ -107,13 +115,13 @@ impl Indexes {
                 owed += sums.owed[lane];
             });
         }
-        if !self.context.vectors.is_empty() {
-            for term in model.matches(&self.context, item) {
+        if !context.vectors.is_empty() {
+            for term in model.matches(context, item) {
                 let band = CONSTANT as u32;
                 let unseen = Block::new(model.prior(term.index, band));
                 let block = model.block(term.index, band).unwrap_or(&unseen);
                 mean += term.input * block.means[0];
-                variance += term.input * term.input * block.variances[0] * self.tuned[2];
+                variance += term.input * term.input * block.variances[0] * OPTIMISM;
             }
         }
         let bonus = variance.sqrt();
@@ -138,7 +146,13 @@ impl Indexes {
             &self.inputs[..]
         };
         let mut sums = Sums::default();
-        let [base, slope, other] = self.tuned;
+        // In a catalogue, attributes say which arms are worth trying, and most arms never will be.
+        let is_catalogue = model.has_minor_arms && model.columns.groups.len() > MINOR_ARM + 1;
+        let (base, slope) = if is_catalogue {
+            (CATALOGUE_OPTIMISM, 0.0)
+        } else {
+            (OPTIMISM, 1.0)
+        };
         for input in inputs {
             let prior = model.priors.variance(input.group as usize, group);
             if prior == 0.0 {
@@ -161,8 +175,9 @@ impl Indexes {
                 let greater = |a: f32, b: f32| if a > b { a } else { b };
                 sums.owed = from_fn(|lane| greater(input.quota - plays[lane], sums.owed[lane]));
             } else {
-                sums.variances =
-                    from_fn(|lane| sums.variances[lane] + input.square * other * variances[lane]);
+                sums.variances = from_fn(|lane| {
+                    sums.variances[lane] + input.square * OPTIMISM * variances[lane]
+                });
             }
         }
         self.summed.push((band, sums));

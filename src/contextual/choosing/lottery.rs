@@ -6,8 +6,15 @@
 use rand::RngExt;
 
 use super::index::Candidate;
+
 use crate::policy::EvenShare;
 use crate::rng::Generator;
+
+/// The temperature, as a share of the leader's bonus.
+const TEMPERATURE: f64 = 0.2;
+
+/// The share of the choices that go to arms which are owed plays, while any is.
+const OWED_SHARE: f64 = 0.2;
 
 /// An arm this many temperatures behind the leader has no chance.
 const REACH: f64 = 12.0;
@@ -36,7 +43,7 @@ impl Lottery {
             .candidates
             .iter()
             .fold((f64::NEG_INFINITY, 0.0), higher);
-        self.temperature = 0.2 * f64::from(bonus) + 1e-12;
+        self.temperature = TEMPERATURE * f64::from(bonus) + 1e-12;
         self.weights.clear();
         self.owed.clear();
         self.total = 0.0;
@@ -53,10 +60,13 @@ impl Lottery {
         }
     }
 
-    /// The share of the choices that go to arms that are owed plays.
     #[inline]
     fn owed_share(&self) -> f64 {
-        if self.owed.is_empty() { 0.0 } else { 0.2 }
+        if self.owed.is_empty() {
+            0.0
+        } else {
+            OWED_SHARE
+        }
     }
 
     #[inline]

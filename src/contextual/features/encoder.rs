@@ -65,7 +65,7 @@ pub(crate) struct Group {
     /// How many inputs are in use.
     pub width: usize,
     /// Whether a value that has no input may be given one.
-    pub(super) open: bool,
+    pub open: bool,
     last: u32,
 }
 

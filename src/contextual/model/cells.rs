@@ -7,6 +7,9 @@ use crate::contextual::features::{Table, digest};
 use crate::scale::RewardScale;
 use crate::sums::Sums;
 
+/// The most cells that a bandit keeps, beside two for each arm.
+pub(super) const MAX_CELLS: usize = 54_000;
+
 /// The index is split into this many tables, so that none takes long to grow.
 const SHARDS: usize = 16;
 
@@ -81,7 +84,7 @@ impl Cells {
         let place = *self.places[hash as usize % SHARDS]
             .entry(hash)
             .or_insert(next);
-        // Equal hashes are taken as equal cells. Among 65,536, two collide once in 1e10 times.
+        // Equal hashes are taken as equal cells. Among 54,000, two collide once in 1e10 times.
         if place != next {
             let cell = &mut self.list[place as usize];
             let old = cell.sums_at(now, half_life);
@@ -97,6 +100,11 @@ impl Cells {
             self.profiles.push(Arc::clone(profile));
             self.profiles.len() as u32 - 1
         });
+        if self.list.len() == self.list.capacity()
+            || self.words.capacity() - self.words.len() < context.len()
+        {
+            self.make_room(context.len());
+        }
         let start = self.words.len() as u32;
         self.words.extend_from_slice(context);
         self.list.push(Cell {
@@ -109,6 +117,29 @@ impl Cells {
             end: self.words.len() as u32,
         });
         &mut self.list[next as usize]
+    }
+
+    /// To move a long list would make one call slow, so room for the most cells is made early.
+    #[cold]
+    fn make_room(&mut self, needed: usize) {
+        const MAX_EARLY_WORDS: usize = 1 << 22;
+        let cells = self.len();
+        let more = if cells < 2048 {
+            cells + 4
+        } else {
+            (MAX_CELLS + MAX_CELLS / 32)
+                .saturating_sub(cells)
+                .max(cells / 4)
+        };
+        if cells == self.list.capacity() {
+            self.list.reserve_exact(more);
+        }
+        let left = self.list.capacity() - cells;
+        let words = (left * (self.words() + needed).div_ceil(cells + 1)).min(MAX_EARLY_WORDS);
+        if self.words.capacity() - self.words() < needed {
+            self.words
+                .reserve_exact(words.max(needed + self.words() / 4));
+        }
     }
 
     /// About how much memory they need.

@@ -78,13 +78,19 @@ impl Locals {
     /// The local of a row. If it has none, then it and the next `width − 1` rows are given theirs.
     #[inline(always)]
     fn find(&mut self, row: u32, width: usize) -> usize {
-        let known = reaching(&mut self.of_row, row as usize);
-        if *known == 0 {
-            *known = self.list.len() as u32 + 1;
-            self.list
-                .extend((row..).take(width).map(|row| (row, 0.0, 0.0)));
+        match self.of_row.get(row as usize) {
+            Some(&known) if known > 0 => known as usize - 1,
+            _ => self.add(row, width),
         }
-        *known as usize - 1
+    }
+
+    #[inline(never)]
+    fn add(&mut self, row: u32, width: usize) -> usize {
+        let local = self.list.len();
+        *reaching(&mut self.of_row, row as usize) = local as u32 + 1;
+        self.list
+            .extend((row..).take(width).map(|row| (row, 0.0, 0.0)));
+        local
     }
 
     fn clear(&mut self) {
@@ -181,30 +187,35 @@ impl Design {
         model: &Model,
         locals: &mut Locals,
     ) {
-        let (needed, done) = (
+        // To move a long list would make one call slow, so this soon makes room for all the rest.
+        let done = self.observations.len();
+        let left =
+            (self.observations.capacity() - done).min(if done < 256 { 256 } else { usize::MAX });
+        make_room(
+            &mut self.terms,
             context.terms.len() + model.matched.len(),
-            self.observations.len(),
+            done,
+            left,
         );
-        if self.terms.capacity() - self.terms.len() < needed {
-            // Doubling could waste as much as is used, so this makes room for the rest at once.
-            let each = (self.terms.len() + needed).div_ceil(done + 1);
-            (self.terms).reserve_exact(
-                needed + each * (self.observations.capacity() - done).min(8 * done + 64),
-            );
-        }
-        let is_complete = context.is_complete();
-        let mut add = |term: Term| {
-            if is_complete || !model.rows.is_unseen(term.index) {
-                let local = locals.find(term.index, 1);
-                let (_, count, successes) = &mut locals.list[local];
-                *count += sums.count();
-                *successes += sums.successes;
-                let index = local as u32;
-                self.terms.push(Term { index, ..term });
+        make_room(&mut self.coordinates, context.coordinates.len(), done, left);
+        let (count, successes) = (sums.count(), sums.successes);
+        let localise = |term: Term| {
+            let local = locals.find(term.index, 1);
+            let totals = &mut locals.list[local];
+            (totals.1, totals.2) = (totals.1 + count, totals.2 + successes);
+            Term {
+                index: local as u32,
+                ..term
             }
         };
-        context.terms.iter().copied().for_each(&mut add);
-        model.matches(context, item).for_each(add);
+        let terms = context.terms.iter().copied();
+        if context.is_complete() && context.vectors.is_empty() {
+            self.terms.extend(terms.map(localise));
+        } else {
+            let seen = terms.filter(|term| !model.rows.is_unseen(term.index));
+            self.terms
+                .extend(seen.chain(model.matches(context, item)).map(localise));
+        }
         for (group, coordinates) in model.rows.vectors(context) {
             let start = self.coordinates.len();
             self.coordinates.extend(coordinates);
@@ -361,4 +372,15 @@ fn dense_dot<const POWER: i32>(inputs: &[f32], locals: &[f64]) -> f64 {
         (0..LANES).for_each(|lane| sums[lane] += product((&inputs[lane], &locals[lane])));
     }
     (inputs_rest.iter().zip(locals_rest).map(product).chain(sums)).sum()
+}
+
+/// Makes room for `needed` entries. If it must move them, it makes room for `left` observations like
+/// the `done` before.
+#[inline(always)]
+fn make_room<T>(list: &mut Vec<T>, needed: usize, done: usize, left: usize) {
+    if list.capacity() - list.len() < needed {
+        list.reserve_exact(
+            needed + (left * (list.len() + needed).div_ceil(done + 1)).max(list.len() / 8),
+        );
+    }
 }

@@ -13,7 +13,7 @@ use super::design::{Design, Weights};
 use super::late::Assumed;
 use super::logistic::logit;
 use super::solver::Solver;
-use super::weights::{Matched, Model};
+use super::weights::{Matched, Model, NEAR_ROWS};
 use super::{quota, thinning};
 use crate::contextual::features::{ARM, CONSTANT, Kind, LANES, MINOR_ARM, Names, Survey, digest};
 use crate::contextual::pace::Pace;
@@ -29,8 +29,14 @@ const MAX_ATTRIBUTES: usize = 256;
 const FEW_ARMS: usize = 64;
 const RESULTS_FOR_CONTEXT: usize = 64;
 
+/// The least sample from which the features are found.
+const SURVEYED: usize = 8192;
+
 /// The cells are thinned when they and their fit need more memory than this.
 const MAX_BYTES: usize = 96 << 20;
+
+/// Conjugate gradients go on past their least number while they have done less than this work.
+const CHEAP_WORK: usize = 50_000;
 
 /// What a fit needs beside the cells.
 #[derive(Clone)]
@@ -51,7 +57,7 @@ pub(super) struct Request {
     /// Whether to start from nothing and go on to the end, which makes the model a function of the
     /// cells alone.
     pub afresh: bool,
-    /// At this many cells, half are dropped.
+    /// At this many cells, three in five are dropped.
     pub max_cells: Option<usize>,
 }
 
@@ -99,9 +105,10 @@ pub(super) async fn fit(
         model.blocks[block].variances = solver.variances(block).map(|variance| variance as f32);
     };
     pace.each(1..solver.weights.len(), 15, store).await;
+    model.confounding = solver.confounding(&model, pace).await;
     quota::summarise(&mut model, &design, &solver, request.arms, pace).await;
 
-    // The solver has seven numbers for each weight, and two models are held at once.
+    // The solver's vectors and the two models take about six times what one model does.
     let bytes = cells.bytes() + design.bytes() + 6 * model.bytes();
     let room = (MAX_BYTES as f64 / bytes as f64 * cells.len() as f64).max(1024.0) as usize;
     let mut thinned = None;
@@ -111,7 +118,8 @@ pub(super) async fn fit(
         .filter(|&limit| cells.len() >= limit)
     {
         let chances =
-            thinning::chances_to_keep((cells, &design, &model), &mut solver, limit / 2, pace).await;
+            thinning::chances_to_keep((cells, &design, &model), &mut solver, limit * 2 / 5, pace)
+                .await;
         // Returning memory to the system takes time too.
         drop(solver);
         pace.spend(bytes / 64).await;
@@ -134,18 +142,30 @@ async fn lay_out(all: [&Cells; 2], previous: &Model, request: &Request, pace: &m
     let mut attributes = Survey::new(&request.attributes, true, &previous.columns);
     let mut arms = IndexMap::<u64, f32, foldhash::fast::RandomState>::default();
     let mut total = Sums::default();
+    // Unless a feature has so many values that they must be counted, a sample of the contexts will do.
+    // A value that it misses gets its row when the design meets it.
+    let is_narrow =
+        previous.rows.len() < NEAR_ROWS && previous.rows.groups.iter().all(|group| group.open);
+    let stride = if is_narrow && !request.afresh {
+        all[0].len() / SURVEYED + 1
+    } else {
+        1
+    };
+    let greatest_hash = u64::MAX / stride as u64;
     for cells in all {
         let mut plays = vec![0.0; cells.profiles.len()];
         let add = |place: usize| {
             let cell = &cells.list[place];
             let serial = cells.profiles[cell.profile as usize].serial;
-            contexts.add(cells.context(cell), cell.hash, serial, cell.plays());
+            if cell.hash <= greatest_hash {
+                contexts.add(cells.context(cell), cell.hash, serial, cell.plays());
+            }
             plays[cell.profile as usize] += cell.plays();
             total += cell.sums_at(request.now, request.half_life);
         };
         pace.each(
             0..cells.len(),
-            10 + 3 * (cells.words() / cells.len().max(1)).min(1000),
+            10 + 5 * (cells.words() / cells.len().max(1)).min(1000) / stride,
             add,
         )
         .await;
@@ -200,6 +220,12 @@ async fn lay_out(all: [&Cells; 2], previous: &Model, request: &Request, pace: &m
     model.far.reserve(previous.far.len());
     model.near_rows += coordinates;
     model.matched = matched;
+    let sum = |power| {
+        arms.values()
+            .map(|&plays| f64::from(plays).powi(power))
+            .sum::<f64>()
+    };
+    model.effective_arms = (sum(1) * sum(1) / sum(2)) as f32;
     model.has_minor_arms = has_minor_arms;
     model.generation = request.generation;
     model.baseline.clone_from(&request.baseline);
@@ -251,10 +277,10 @@ async fn converge(
     work: usize,
     pace: &mut Pace,
 ) {
-    let affordable = 50_000 / work.max(1);
+    let affordable = CHEAP_WORK / work.max(1);
     let (steps, iterations, tolerance) = match afresh {
         true => (40, (affordable * 10).clamp(25, 100), 1e-6),
-        false => (8, affordable.clamp(8, 30), 1e-3),
+        false => (8, affordable.clamp(6, 30), 1e-3),
     };
     for step in 1..=steps {
         let error = solver.step(model, iterations, tolerance, pace).await;

@@ -7,19 +7,20 @@ use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
 
 use super::baseline::Baseline;
-use super::cells::{Cells, within};
+use super::cells::{Cells, MAX_CELLS, within};
 use super::fit::{Fitted, Request, fit};
 use super::late::Late;
 use super::profile::Profile;
 use super::step::{Scratch, Surprise};
 use super::weights::Model;
-use crate::contextual::features::{Encoder, Names, Packed};
+use crate::contextual::features::{Encoded, Encoder, Names, Packed};
 use crate::contextual::pace::{Job, Pace, finish};
 use crate::scale::RewardScale;
 use crate::sums::Sums;
 
-/// The cells are thinned when they number this many, and two more for each arm.
-const MAX_CELLS: usize = 1 << 16;
+/// A fit is due when the results have grown by a tenth, and by as much again for each so many cells,
+/// until they must double.
+const CELLS_PER_TENTH: f64 = 1500.0;
 
 /// One call does this much of a fit's work for each word of a typical context.
 const SLICE: usize = 8192;
@@ -144,6 +145,15 @@ impl Learner {
     #[inline]
     pub fn model(&self) -> &Model {
         &self.state.model
+    }
+
+    /// That model, and the context of a choice as it encodes it.
+    #[inline]
+    pub fn encode(&mut self, context: &[u64]) -> (&Model, &Encoded) {
+        (
+            &self.state.model,
+            self.scratch.encode(&self.state.model, context),
+        )
     }
 
     /// The cells, which may lack the latest results.
@@ -355,7 +365,7 @@ impl Learner {
         let (state, cells) = (Arc::clone(&self.state), &self.state.cells);
         let limit = self.max_cells(situation);
         // Thinning a little early saves a fit that would follow at once.
-        let limit = if cells.len() >= limit - limit / 8 {
+        let limit = if cells.len() >= limit - limit / 4 {
             cells.len().min(limit)
         } else {
             limit
@@ -376,8 +386,8 @@ impl Learner {
         }
         let waiting: f64 = self.queue.iter().map(|next| next.sums.count()).sum();
         self.results = f64::from(state.model.summary(0).plays) + waiting;
-        // A fit is due when the results have grown by a tenth, or by more if the cells are many.
-        let growth = 0.1 + (state.cells.len() as f64 / MAX_CELLS as f64).min(0.5);
+
+        let growth = (0.1 * (1.0 + state.cells.len() as f64 / CELLS_PER_TENTH)).min(1.0);
         let by_cost = fitted.work as f64 / WORK_PER_RESULT;
         let schedule = &mut self.schedule;
         schedule.wait = schedule
@@ -425,7 +435,7 @@ impl Learner {
             self.exact.take();
         } else if let Some(model) = self.exact.get_mut() {
             let sums = within(sums, &self.stated, &model.scale);
-            model.step(profile, context, sums, &mut self.scratch);
+            model.step(profile, context, sums, &mut Scratch::default());
         }
     }
 }

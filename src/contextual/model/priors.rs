@@ -5,6 +5,10 @@
 //! pair's variance falls toward zero, and then it neither misleads nor is explored.
 //!
 //! A pair with few results leans on the others of its kinds, and they on a default.
+//!
+//! An embedding's signal lies along a few directions, which one variance for all its coordinates
+//! shrinks too much. So a running bandit also keeps a least variance for arms' weights on vectors.
+//! It starts wide, and follows how well those weights predict results that they have yet to see.
 
 use crate::contextual::features::{ARM, CONSTANT, Encoder, Group, Kind, MINOR_ARM, Table};
 
@@ -32,6 +36,23 @@ const PAIR_WEIGHT: f64 = 10.0;
 const MAX_VECTOR_PAIRS: usize = 1024;
 const MAX_VALUE_PAIRS: usize = 1 << 16;
 
+/// The least variance of arms' weights on vectors starts at this and never passes it. It is dropped
+/// once it falls below the second number.
+const WIDEST_VECTOR_PRIOR: f32 = 30.0;
+const NARROWEST_VECTOR_PRIOR: f32 = 0.5;
+
+/// It narrows only if those weights predict too much by more than this share. A chosen arm's score is
+/// a little too high in any case, for having been chosen.
+const VECTOR_MARGIN: f64 = 0.25;
+
+/// How the part u of the scores that comes from arms' weights on vectors has predicted new results.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Calibration {
+    /// Σ u(r − p) / φ and Σ u²p(1 − p) / φ. Their ratio is the share by which u should have been larger.
+    pub gradient: f64,
+    pub curvature: f64,
+}
+
 /// The variance of a pair's weights before any results, or 0 if the pair has no weights.
 fn default_variance(row: &Group, column: &Group) -> f64 {
     use Kind::{Arm, Category, Constant, Curve, Line, Match, MinorArm, Segment, Vector};
@@ -42,6 +63,7 @@ fn default_variance(row: &Group, column: &Group) -> f64 {
         (_, Constant) if !row.offered => return RESULT_ONLY,
         _ if !row.offered => 0.0,
         (Constant, Arm | MinorArm) => 0.25,
+
         (Constant, _) | (_, Constant) => MAIN_EFFECT,
         (Match, _) | (_, MinorArm) => 0.0,
         (_, Arm) => MAIN_EFFECT / 4.0,
@@ -75,11 +97,22 @@ impl Evidence {
     }
 }
 
+/// The groups of the vectors that are known at a choice.
+fn vector_groups(rows: &Encoder) -> impl Iterator<Item = usize> {
+    (0..rows.groups.len())
+        .filter(|&group| rows.groups[group].kind == Kind::Vector && rows.groups[group].offered)
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Priors {
     /// By the rows' group, and then the columns'.
     variances: Vec<f32>,
+    /// Likewise, how much larger each might be, for all that the results have shown.
+    doubts: Vec<f32>,
     column_groups: usize,
+    least_for_vectors: f32,
+    /// Since the fit.
+    pub(super) calibration: Calibration,
 }
 
 impl Priors {
@@ -88,7 +121,10 @@ impl Priors {
             |row| (columns.groups.iter()).map(move |column| default_variance(row, column) as f32);
         Self {
             variances: rows.groups.iter().flat_map(of_row).collect(),
+            doubts: vec![0.0; rows.groups.len() * columns.groups.len()],
             column_groups: columns.groups.len(),
+            least_for_vectors: 0.0,
+            calibration: Calibration::default(),
         }
     }
 
@@ -111,6 +147,12 @@ impl Priors {
     #[inline(always)]
     pub fn variance(&self, row_group: usize, column_group: usize) -> f32 {
         self.variances[row_group * self.column_groups + column_group]
+    }
+
+    /// How much larger the variance would be if the pair leaned on an effect of ordinary size, and not
+    /// on its default. Intervals allow for that, since few results leave the variance itself in doubt.
+    pub(super) fn doubt(&self, row_group: usize, column_group: usize) -> f32 {
+        self.doubts[self.place(row_group, column_group)]
     }
 
     /// Starts from the variances that an earlier fit found, for the pairs that it had.
@@ -137,6 +179,24 @@ impl Priors {
                 }
             }
         }
+
+        let widest =
+            (vector_groups(before[0]).map(|group| old.variance(group, ARM))).reduce(f32::max);
+        let Calibration {
+            gradient,
+            curvature,
+        } = old.calibration;
+        // Results that say little leave it as it is.
+        let shortfall = (gradient + VECTOR_MARGIN * curvature) / (curvature + 2.0);
+        let least = widest.map_or(WIDEST_VECTOR_PRIOR, |widest| {
+            widest * (1.5 * shortfall).exp() as f32
+        });
+        if least >= NARROWEST_VECTOR_PRIOR {
+            self.least_for_vectors = least.min(WIDEST_VECTOR_PRIOR);
+            for group in vector_groups(rows) {
+                self.variances[group * self.column_groups + ARM] = self.least_for_vectors;
+            }
+        }
     }
 
     /// Takes one step toward the fixed point, and returns the greatest change of a logarithm.
@@ -161,7 +221,8 @@ impl Priors {
             total.determined += share * part.determined;
         }
         let mut ratio = 1.0_f32;
-        for (((row, column), evidence), variance) in pairs().zip(&mut self.variances) {
+        let stored = self.variances.iter_mut().zip(&mut self.doubts);
+        for (((row, column), evidence), (variance, doubt)) in pairs().zip(stored) {
             let default = default_variance(row, column);
             let of_kinds = |default| {
                 kinds[row.kind as usize][column.kind as usize].variance(default, DEFAULT_WEIGHT)
@@ -176,8 +237,15 @@ impl Priors {
                 (_, Kind::Arm) => evidence.variance(of_kinds(default * widening), KIND_WEIGHT),
                 _ => evidence.variance(of_kinds(default), KIND_WEIGHT),
             } as f32;
+            let is_of_vector = (row.kind, column.kind) == (Kind::Vector, Kind::Arm);
+            let revised = revised.max(if is_of_vector {
+                self.least_for_vectors
+            } else {
+                0.0
+            });
             ratio = ratio.max(revised / *variance).max(*variance / revised);
             *variance = revised;
+            *doubt = (evidence.variance(MAIN_EFFECT, KIND_WEIGHT) as f32 - revised).max(0.0);
         }
         self.variances[MINOR_ARM] = self.variance(CONSTANT, ARM);
         f64::from(ratio.ln())

@@ -2,20 +2,30 @@
 //!
 //! A learned prior can be too narrow for one rare value, and then no optimism is enough. So each arm
 //! is owed some plays of each value, whatever the model says. It is let off once its own results with
-//! that value are plainly worse than the others'.
+//! that value are plainly worse than the others', and is owed more while they are better.
 
 use super::design::Design;
 use super::solver::Solver;
 use super::weights::{Model, Row};
-use crate::contextual::features::{ARM, CONSTANT, LANES, MINOR_ARM};
+use crate::contextual::features::{ARM, CONSTANT, Kind, LANES, MINOR_ARM};
 use crate::contextual::pace::Pace;
 
 /// The quotas of all arms together are at most this share of a value's plays.
 const LARGEST_SHARE: f64 = 0.2;
 
+/// So few plays could overturn nothing, and cost much where values are many. Each quota is less by them.
+const TOO_FEW: f64 = 4.0;
+
+/// With more values than this, a feature's quotas shrink so that their total stays the same. With more
+/// arms, so does what a promising arm is owed beyond its quota.
+const FEW: f64 = 4.0;
+
 /// A value with this many plays is explored half as much as a common one. What is learned of a value
 /// pays only when it returns, and most values of an id never do.
 const HALF_WORTH_PLAYS: f32 = 20.0;
+
+/// Likewise for a vector whose weights have this prior variance.
+const HALF_WORTH_VARIANCE: f32 = 12.0;
 
 /// The relative entropy of a coin of mean `p` from one of mean `q`.
 fn relative_entropy(p: f64, q: f64) -> f64 {
@@ -55,6 +65,11 @@ pub(super) async fn summarise(
             quota: 0.0,
             shared_variance: (shared > 0).then(|| solver.inverses[shared][0] as f32),
         };
+        if group.kind == Kind::Vector {
+            // Coordinates are correlated, so their variances overstate what a wide prior leaves open.
+            let prior = model.priors.variance(model.rows.group_of(row as u32), ARM);
+            summary.worth = 1.0 / (1.0 + prior / HALF_WORTH_VARIANCE);
+        }
         if row > 0 && group.kind.has_values() {
             let expected = summary.plays.max(all_plays / group.width.max(1) as f32);
             summary.worth = expected / (expected + HALF_WORTH_PLAYS);
@@ -62,8 +77,9 @@ pub(super) async fn summarise(
         if plays > 0.0 && group.kind.has_values() {
             // Rarer outcomes take more plays to see, and precise rewards fewer.
             let rarity = (solver.dispersion / mean.min(1.0 - mean)).max(1.0);
-            let total = ((plays * rarity).sqrt()).min(LARGEST_SHARE * plays);
-            summary.quota = (total / arms).floor() as f32;
+            let total = (1.0 * (plays * rarity * (FEW / group.width as f64).min(1.0)).sqrt())
+                .min(LARGEST_SHARE * plays);
+            summary.quota = (total / arms - TOO_FEW).floor().max(0.0) as f32;
         }
         model.summaries.push(summary);
     };
@@ -79,7 +95,9 @@ pub(super) async fn summarise(
         for lane in 0..LANES {
             let plays = f64::from(model.blocks[block].plays[lane]);
             let mean = f64::from(design.successes[block][lane]) / plays;
-            if plays < f64::from(quota) && mean < all_mean {
+            if mean > all_mean {
+                model.blocks[block].plays[lane] -= (1.5 * (FEW / arms).min(1.0)) as f32 * quota;
+            } else if plays < f64::from(quota) {
                 let dispersion = model.noises[band as usize * LANES + lane].dispersion(model.reach);
                 // This is the test by which KL-UCB⁺ leaves an arm.
                 if plays * relative_entropy(mean, all_mean) > dispersion * (all_plays / plays).ln()

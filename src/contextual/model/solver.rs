@@ -381,12 +381,17 @@ impl<'a> Solver<'a> {
     pub async fn evidence(&self, model: &Model, pace: &mut Pace) -> Vec<Evidence> {
         let mut evidence = vec![Evidence::default(); model.priors.len()];
         let add = |block: usize| {
-            // A weight is determined as far as its variance is less than its prior's.
+            // A weight is determined as far as its variance is less than its prior's. An arm's own
+            // weight is confounded with the shared one of its row, and with the arm's level.
             let shared = self.inverses[self.parents[block] as usize][0];
             let (shares, precision) = (self.shares(block), self.precisions[block]);
-            let variance =
-                |lane: usize| self.inverses[block][lane] + shares[lane] * shares[lane] * shared;
-            let determined = (0..LANES).map(|lane| (1.0 - precision * variance(lane)).max(0.0));
+            let overlaps = self.overlaps(model, block);
+            let determined = (0..LANES).map(|lane| {
+                let variance = self.inverses[block][lane] + shares[lane] * shares[lane] * shared;
+                let kept =
+                    (1.0 - overlaps[lane]) / (1.0 - overlaps[lane] * shares[lane]).max(1e-12);
+                kept * (1.0 - precision * variance).max(0.0)
+            });
             let (row_group, column_group) = model.groups_of(block);
             let total = &mut evidence[model.priors.place(row_group, column_group)];
             total.determined += determined.sum::<f64>();
@@ -394,6 +399,35 @@ impl<'a> Solver<'a> {
         };
         pace.each(1..self.weights.len(), 3 * BLOCK_WORK, add).await;
         evidence
+    }
+
+    /// If a block is of arms' own weights for a value, the share of each arm's level that rests on it.
+    ///
+    /// With that share f, allowing for the level leaves a weight 1 − f of its information.
+    fn overlaps(&self, model: &Model, block: usize) -> Lanes<f64> {
+        let ((row, band), (row_group, column_group)) =
+            (model.places[block], model.groups_of(block));
+        if row == 0 || column_group != ARM || !model.rows.groups[row_group].kind.has_values() {
+            return [0.0; LANES];
+        }
+        let level = &self.inverses[model.find(0, band)];
+        from_fn(|lane| (self.information[block][lane] * level[lane]).min(1.0))
+    }
+
+    /// By an arm's own column, the variance that its level has through its weights for values. An arm
+    /// that is played with few values leaves open how much of its results is due to those.
+    pub async fn confounding(&self, model: &Model, pace: &mut Pace) -> Vec<f32> {
+        let mut variances = vec![0.0; model.columns.len()];
+        let add = |block: usize| {
+            let sums = &mut variances[model.places[block].1 as usize * LANES..];
+            for (lane, share) in self.overlaps(model, block).into_iter().enumerate() {
+                let precision =
+                    self.information[block][lane] * (1.0 - share) + self.precisions[block];
+                sums[lane] += (share * share / precision) as f32;
+            }
+        };
+        pace.each(1..self.weights.len(), 3 * BLOCK_WORK, add).await;
+        variances
     }
 
     /// The variances of a block's weights, each as if all the other weights were known.

@@ -9,7 +9,7 @@ use super::item::Item;
 use super::logistic::chances;
 use super::profile::Profile;
 use super::weights::{Model, reaching};
-use crate::contextual::features::{Encoded, LANES, Term};
+use crate::contextual::features::{ARM, Encoded, Kind, LANES, Term};
 use crate::sums::Sums;
 
 /// A step moves the score by at most this, since the linear estimate overshoots on a surprise.
@@ -23,6 +23,19 @@ pub(super) struct Scratch {
     item: Item,
     /// The block, the lane and the input of each weight in the score.
     weights: Vec<(u32, u32, f32)>,
+    /// If `context` is as a choice left it, the model's generation and the packed context.
+    last_choice: (u64, Vec<u64>),
+}
+
+impl Scratch {
+    /// Encodes the context of a choice.
+    #[inline]
+    pub fn encode(&mut self, model: &Model, words: &[u64]) -> &Encoded {
+        model.rows.encode(words, &mut self.context);
+        self.last_choice.0 = model.generation;
+        words.clone_into(&mut self.last_choice.1);
+        &self.context
+    }
 }
 
 /// How far some results were from what the model expected.
@@ -43,6 +56,7 @@ impl Model {
             ..
         } = scratch;
         self.rows.encode(words, context);
+        scratch.last_choice.0 = 0;
         self.describe(profile, item, attributes);
         let mut score = self.offset(words, profile.serial);
         let mut add = |term: Term| {
@@ -73,9 +87,14 @@ impl Model {
             attributes,
             item,
             weights,
+            last_choice,
         } = scratch;
-        self.rows.encode(words, context);
-        self.rows.admit(context);
+        // A result often follows its choice, which has encoded the same context.
+        if !(last_choice.0 == self.generation && last_choice.1 == words && context.is_complete()) {
+            self.rows.encode(words, context);
+            self.rows.admit(context);
+        }
+        last_choice.0 = 0;
         self.admit(profile, item, attributes);
         if !(context.is_complete() && attributes.is_complete()) {
             context
@@ -93,6 +112,7 @@ impl Model {
 
         let (mut score, mut variance) = (self.offset(words, profile.serial), 0.0);
         weights.clear();
+        let mut from_vectors = 0.0;
         for span in &item.spans {
             let column_group = self.columns.group_of_band(span.band as usize);
             for &Term { index: row, input } in &context.terms {
@@ -110,12 +130,25 @@ impl Model {
             }
         }
 
+        if !context.vectors.is_empty() {
+            for &(number, lane, input) in &*weights {
+                let (row_group, column_group) = self.groups_of(number as usize);
+                if column_group == ARM && self.rows.groups[row_group].kind == Kind::Vector {
+                    from_vectors +=
+                        f64::from(input * self.blocks[number as usize].means[lane as usize]);
+                }
+            }
+        }
+
         let ((p, q), variance) = (chances(score), f64::from(variance));
         let noise = reaching(&mut self.noises, item.column as usize);
         noise.error += sums.successes * q * q + sums.failures * p * p - sums.products;
         noise.interior += sums.products;
         let dispersion = noise.dispersion(self.reach);
         let (residual, curvature) = (sums.successes * q - sums.failures * p, sums.count() * p * q);
+        let calibration = &mut self.priors.calibration;
+        calibration.gradient += from_vectors * residual / dispersion;
+        calibration.curvature += from_vectors * from_vectors * curvature / dispersion;
         let limit = (LONGEST_MOVE / variance).min(1e30);
         let gain = (residual / (dispersion + curvature * variance)).clamp(-limit, limit) as f32;
         let (information, count) = ((curvature / dispersion) as f32, sums.count() as f32);

@@ -172,11 +172,11 @@ fn slices_change_nothing() {
 }
 
 #[test]
-fn thinning_halves_the_cells_and_keeps_each_arms_totals() {
+fn thinning_keeps_each_arms_totals() {
     let (cells, mut request) = results(0, 6_000);
     request.max_cells = Some(6_000);
     let kept = run(&cells, &request, usize::MAX).cells.unwrap();
-    assert!((2_900..=3_010).contains(&kept.len()), "{}", kept.len());
+    assert!((2_300..=2_410).contains(&kept.len()), "{}", kept.len());
     let totals = |cells: &Cells, serial| -> Sums {
         let of_arm = cells
             .list
@@ -186,7 +186,7 @@ fn thinning_halves_the_cells_and_keeps_each_arms_totals() {
     };
     for serial in 0..3 {
         let (before, after) = (totals(&cells, serial), totals(&kept, serial));
-        // Independent draws of half of 2,000 results would leave an error of 45.
+        // Independent draws from 2,000 results would leave an error of over 45.
         assert!(
             (after.count() - before.count()).abs() < 45.0,
             "{before:?} {after:?}"

@@ -8,10 +8,9 @@
 use std::sync::Arc;
 
 use super::baseline::Baseline;
-use super::item::Item;
 use super::logistic::logit;
 use super::priors::Priors;
-use crate::contextual::features::{CONSTANT, Encoded, Encoder, LANES, Table, Term};
+use crate::contextual::features::{Encoded, Encoder, LANES, Table, Term};
 use crate::scale::RewardScale;
 
 pub(crate) type Lanes<T> = [T; LANES];
@@ -109,11 +108,15 @@ pub(crate) struct Model {
     pub(super) summaries: Vec<Row>,
     /// By an arm's own column.
     pub(super) noises: Vec<Noise>,
+    /// By an arm's own column, what its weights for values add to the variance of its level.
+    pub(super) confounding: Vec<f32>,
     /// The square of the distance from the mean reward to the best end.
     pub(super) reach: f64,
     pub(super) matched: Vec<Matched>,
     pub(super) baseline: Option<Arc<dyn Baseline>>,
-    pub(super) has_minor_arms: bool,
+    pub has_minor_arms: bool,
+    /// How many evenly played arms the results are worth.
+    pub(super) effective_arms: f32,
     /// Tells this fit from the bandit's others. It is never 0.
     pub(super) generation: u64,
     /// How often attributes' values have been given columns since the fit.
@@ -135,10 +138,12 @@ impl Model {
             far: Table::default(),
             summaries: Vec::new(),
             noises: Vec::new(),
+            confounding: Vec::new(),
             reach: 1.0,
             matched: Vec::new(),
             baseline: None,
             has_minor_arms: false,
+            effective_arms: 1.0,
             generation: 1,
             admitted_values: 0,
         }
@@ -226,51 +231,10 @@ impl Model {
         })
     }
 
-    /// An item's score in a context, without the [offset](Self::offset).
-    pub fn estimate(&self, context: &Encoded, item: &Item) -> Estimate {
-        let mut estimate = Estimate::default();
-        let mut add = |term: Term| {
-            let (row, square) = (term.index, f64::from(term.input * term.input));
-            // The share of the shared weight's error that the arm's own weight does not make up for.
-            let mut exposed = 1.0;
-            for (place, span) in item.spans.iter().enumerate() {
-                let prior = self.prior(row, span.band);
-                let block = self
-                    .block(row, span.band)
-                    .copied()
-                    .unwrap_or(Block::new(prior));
-                span.each(|lane, input| {
-                    estimate.mean += f64::from(term.input * input) * f64::from(block.means[lane]);
-                    if place > 0 {
-                        estimate.own_variance +=
-                            square * f64::from(input * input * block.variances[lane]);
-                    }
-                    if place == 1 && prior > 0.0 {
-                        exposed = f64::from(block.variances[lane] / prior);
-                    }
-                });
-            }
-            let shared =
-                (self.summary(row).shared_variance).unwrap_or(self.prior(row, CONSTANT as u32));
-            estimate.shared_variance += square * exposed * exposed * f64::from(shared);
-        };
-        self.each_term(context, &mut add);
-        self.matches(context, item).for_each(add);
-        estimate
-    }
-
     /// About how much memory the weights need.
     pub(super) fn bytes(&self) -> usize {
         (size_of::<Block>() + 24) * self.blocks.len()
     }
-}
-
-/// What is known of one score. Its variance is the sum of the two.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Estimate {
-    pub mean: f64,
-    pub own_variance: f64,
-    pub shared_variance: f64,
 }
 
 /// The entry at `index`, after lengthening the list with defaults if it must.
