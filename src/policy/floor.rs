@@ -5,9 +5,9 @@ use std::fmt;
 
 use rand::RngExt;
 
-use super::{Arms, Change, Memory, Outcome, Policy, PolicyConfig, eligible_probabilities};
+use super::forward::forward_to_inner;
+use super::{Arms, Policy, PolicyConfig, eligible_probabilities};
 use crate::error::{Error, require_unit};
-use crate::posterior::Posterior;
 use crate::rng::Generator;
 
 /// Spreads a share of the plays evenly over the eligible arms, and leaves the rest to a policy.
@@ -69,22 +69,6 @@ impl Policy for Floor {
         )
     }
 
-    fn commitment(&self) -> Option<usize> {
-        self.inner.commitment()
-    }
-
-    fn updated(&mut self, arm: usize, outcome: Outcome, posterior: &Posterior) {
-        self.inner.updated(arm, outcome, posterior);
-    }
-
-    fn revised(&mut self, arms: &[usize], posteriors: &[Posterior]) {
-        self.inner.revised(arms, posteriors);
-    }
-
-    fn changed(&mut self, change: Change, posteriors: &[Posterior]) {
-        self.inner.changed(change, posteriors);
-    }
-
     fn config(&self) -> Option<PolicyConfig> {
         self.inner.config()
     }
@@ -94,17 +78,7 @@ impl Policy for Floor {
         self.share.get() + (1.0 - self.share.get()) * self.inner.floor()
     }
 
-    fn name(&self) -> String {
-        self.inner.name()
-    }
-
-    fn save(&self) -> Memory {
-        self.inner.save()
-    }
-
-    fn load(&mut self, memory: &Memory, posteriors: &[Posterior]) -> Result<(), Error> {
-        self.inner.load(memory, posteriors)
-    }
+    forward_to_inner!();
 }
 
 /// The share of the plays that a floor spreads evenly.

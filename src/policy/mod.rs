@@ -10,6 +10,7 @@ mod epsilon_decreasing;
 mod epsilon_greedy;
 mod fixed_exploration;
 mod floor;
+mod forward;
 mod index;
 mod memory;
 mod scores;

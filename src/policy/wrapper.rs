@@ -3,10 +3,8 @@
 use std::fmt;
 
 use super::arms::Arms;
-use super::contract::{Change, Outcome, Policy};
-use super::memory::Memory;
-use crate::error::Error;
-use crate::posterior::Posterior;
+use super::contract::Policy;
+use super::forward::forward_to_inner;
 use crate::rng::Generator;
 
 /// A policy that chooses by a rule of yours, which can consult an inner policy.
@@ -52,33 +50,7 @@ where
         (self.rule)(&mut *self.inner, arms, rng)
     }
 
-    fn commitment(&self) -> Option<usize> {
-        self.inner.commitment()
-    }
-
-    fn updated(&mut self, arm: usize, outcome: Outcome, posterior: &Posterior) {
-        self.inner.updated(arm, outcome, posterior);
-    }
-
-    fn revised(&mut self, arms: &[usize], posteriors: &[Posterior]) {
-        self.inner.revised(arms, posteriors);
-    }
-
-    fn changed(&mut self, change: Change, posteriors: &[Posterior]) {
-        self.inner.changed(change, posteriors);
-    }
-
-    fn name(&self) -> String {
-        self.inner.name()
-    }
-
-    fn save(&self) -> Memory {
-        self.inner.save()
-    }
-
-    fn load(&mut self, memory: &Memory, posteriors: &[Posterior]) -> Result<(), Error> {
-        self.inner.load(memory, posteriors)
-    }
+    forward_to_inner!();
 }
 
 impl<F> fmt::Debug for Wrapper<F> {
