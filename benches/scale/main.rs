@@ -24,6 +24,7 @@ fn main() {
         ("slowest", size::slowest_call),
         ("memory", size::memory),
         ("ranking", size::ranking),
+        ("engines", size::engines),
         ("analysis", analysis::analysis),
         #[cfg(feature = "rayon")]
         ("parallel", parallel),

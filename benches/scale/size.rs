@@ -83,3 +83,34 @@ pub fn ranking() {
         full / ours
     );
 }
+
+/// Thompson sampling's two engines at the same job. `select` uses one sampler, and `select_many` uses
+/// the shards that rankings and more than 32,768 arms need.
+pub fn engines() {
+    for arms in [3, 100, 10_000] {
+        let (sharded, single) = median(5, |seed| {
+            let time = |choose: fn(&mut Bandit<usize>) -> Vec<usize>| {
+                let (mut bandit, mut luck) = (
+                    seasoned(plain(arms, seed), 1_000),
+                    Generator::seed_from_u64(!seed),
+                );
+                seconds(|| {
+                    for _ in 0..100_000 {
+                        let arm = black_box(choose(&mut bandit))[0];
+                        bandit
+                            .update(arm, luck.random::<f64>() < rate(arm, arms))
+                            .unwrap();
+                    }
+                })
+            };
+            (
+                time(|bandit| bandit.select_many(1)),
+                time(|bandit| vec![bandit.select()]),
+            )
+        });
+        println!(
+            "  {arms} arms: shards take {:.1}× the time of one sampler",
+            sharded / single
+        );
+    }
+}
