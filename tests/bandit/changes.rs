@@ -106,6 +106,33 @@ fn results_sorted_by_their_outcome_are_no_change() {
 }
 
 #[test]
+fn a_recovery_from_a_partial_fall_is_seen_though_results_come_late() {
+    for seed in 0..5 {
+        let mut bandit = detecting(2).seed(seed).build().unwrap();
+        let (mut luck, mut waiting) = (
+            Generator::seed_from_u64(!seed),
+            std::collections::VecDeque::new(),
+        );
+        for play in 0..100_000 {
+            let rate = if (20_000..30_000).contains(&play) {
+                0.7
+            } else {
+                0.95
+            };
+            let arm = bandit.select();
+            waiting.push_back((arm, luck.random_bool([rate, 0.9][arm])));
+            if waiting.len() > 200
+                && let Some((arm, paid)) = waiting.pop_front()
+            {
+                bandit.update(arm, paid).unwrap();
+            }
+        }
+        let change = bandit.report().arms[0].change.unwrap();
+        assert_eq!((change.count, change.probing), (2, false), "seed {seed}");
+    }
+}
+
+#[test]
 fn an_import_may_be_sorted() {
     for (is_bulk, is_first, has_history) in
         (0..8).map(|bits| (bits & 1 > 0, bits & 2 > 0, bits & 4 > 0))

@@ -113,6 +113,7 @@ fn a_router_matches_or_beats_load_balancers_and_takes_no_queue_for_an_outage() {
         {
             let mut router = builder.build().unwrap().share();
             let latency = world.latency(&mut router, 1);
+            assert!(!router.lock().report().to_string().contains("being probed"));
             assert!(latency < most * best, "{}: {latency}, {best}", world.name);
             assert!(
                 changes(&router)[spared..].iter().all(|&count| count == 0),

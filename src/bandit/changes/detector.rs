@@ -34,7 +34,7 @@ pub(super) struct Step {
 /// they are the fewest that have lately been in flight.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(in crate::bandit) struct Losses {
-    /// The arm's plays in flight at the last change, from which the others are counted.
+    /// The fewest plays in flight since the last change, from which the others are counted.
     pub origin: f64,
     /// The fewest in flight for each result, and at most 1: in the last whole doubling of the
     /// results, and in the present one.
@@ -63,7 +63,8 @@ impl Losses {
         if has_doubled {
             self.least = [self.least[1], 1.0];
         }
-        let lacking = (now.in_flight - self.origin).max(0.0);
+        self.origin = self.origin.min(now.in_flight);
+        let lacking = now.in_flight - self.origin;
         if lacking < self.least[1] * now.sums.count() {
             self.least[1] = lacking / now.sums.count();
         }
@@ -215,7 +216,7 @@ impl Detector {
                 std::mem::swap(&mut sums.successes, &mut sums.failures);
             }
         }
-        let earlier = start.in_flight - self.losses.origin;
+        let earlier = (start.in_flight - self.losses.origin).max(0.0);
         let later = now.in_flight - start.in_flight;
         let shared = self
             .losses
@@ -224,11 +225,10 @@ impl Detector {
             earlier - shared * before.count(),
             later - shared * after.count(),
         );
-        before.failures += earlier.max(0.0);
-        before.successes += earlier.min(0.0);
+        before.failures += earlier;
         after.successes += later.max(0.0);
         after.failures += later.min(0.0);
-        if after.failures <= 0.0 || before.successes <= 0.0 || after.mean() >= before.mean() {
+        if after.failures <= 0.0 || after.mean() >= before.mean() {
             return 0.0;
         }
         contrast::log_ratio(&before, &after, dispersion)

@@ -160,6 +160,8 @@ impl Changes {
                 plays,
                 ..*step
             });
+            // An arm with traffic enough to show an effect of load needs no probes.
+            self.probes.replace(arm, None);
             return None;
         }
         if load.matters(arm) {
