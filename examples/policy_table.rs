@@ -1,6 +1,7 @@
-//! The tables in `docs/policies.md`: every policy's regret on yes/no rewards and on amounts.
+//! Two tables in `docs/studies.md`: every policy's regret on yes/no rewards and on amounts.
 //!
-//! It takes several minutes. An argument keeps only the policies whose names contain it.
+//! It takes several minutes. An argument keeps only the policies whose names contain it, or, if it
+//! is `amounts`, only that table.
 
 mod common;
 
@@ -45,6 +46,9 @@ fn main() -> ExitCode {
 }
 
 fn run(filter: &str) -> Outcome {
+    if filter == "amounts" {
+        return amounts_table(&POLICIES);
+    }
     let policies = POLICIES.into_iter();
     let policies: Vec<_> = policies.filter(|(name, _)| name.contains(filter)).collect();
     yes_no_table(&policies)?;

@@ -1,4 +1,4 @@
-//! The tables of regret in the guides to routing, amounts and catalogues.
+//! The tables of regret under changes, on amounts and in catalogues, for `docs/studies.md`.
 //!
 //! An argument keeps the table that it names: `changes`, `amounts` or `catalogues`.
 
@@ -92,7 +92,7 @@ fn print_catalogues() {
                     let builder = prior.into_iter().fold(builder, Builder::prior);
                     half_life.into_iter().fold(builder, Builder::half_life)
                 };
-                (0..200).map(|seed| world.regret(options, seed)).collect()
+                (0..60).map(|seed| world.regret(options, seed)).collect()
             };
             println!(
                 "| {} | {} | {} | {} | {} |",
