@@ -123,7 +123,7 @@ impl Report {
                 (true, ..) => ("control", "-"),
                 (_, true, _) => ("-", "no"),
                 (.., true) => ("-", "yes"),
-                _ => ("-", "not shown"),
+                _ => ("-", "not yet"),
             };
             [
                 one_line(&arm.name),
