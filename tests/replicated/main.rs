@@ -7,6 +7,7 @@ mod faults;
 #[allow(dead_code, reason = "the stores' tests use the rest")]
 #[path = "../stores/faulty.rs"]
 mod faulty;
+mod format;
 mod joining;
 #[cfg(all(unix, feature = "postgres"))]
 #[allow(dead_code, reason = "the stores' tests use the rest")]
