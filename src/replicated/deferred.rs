@@ -114,6 +114,11 @@ impl Deferred {
         self.misses.remove(&id) || (id.origin == self.origin && Some(id) <= self.forgotten)
     }
 
+    /// The latest deadline of a play that it has learned as a miss.
+    pub fn last_miss(&self) -> Option<u64> {
+        Some(self.misses.last().copied().max(self.forgotten)?.deadline)
+    }
+
     pub fn unsent_rewards(&self) -> usize {
         self.rewards.len()
     }

@@ -28,13 +28,15 @@ pub(super) struct Batch {
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Item {
     Results(Segment),
-    /// Rewards for plays that wait on other replicas.
+    /// Rewards for plays that wait on other replicas, in order of id.
     Rewards(Vec<(PlayId, f64)>),
     /// Plays that wait, from a replica that has closed.
     HandOver(Parcel),
     /// The first replica to claim a parcel takes its plays.
     Claim(u64),
     Change(ArmChange),
+    /// A replica that has closed had learned plays as misses, with deadlines up to this.
+    Closed(u64),
 }
 
 /// Results that came one after another on one replica.

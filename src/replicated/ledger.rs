@@ -46,6 +46,8 @@ pub(super) struct Ledger {
     pub changes: BTreeMap<u64, Detected>,
     /// Those that nobody has claimed.
     pub parcels: Vec<Parcel>,
+    /// A reward for a deadline up to this may be too late, with no owner left to report that.
+    pub closed_through: u64,
     /// The last entry about deferred plays.
     pub last_deferral: Option<Mark>,
     /// How far the log had got at recent times, oldest first.
@@ -98,6 +100,7 @@ impl Ledger {
             forgotten: 0,
             changes: BTreeMap::new(),
             parcels: Vec::new(),
+            closed_through: 0,
             last_deferral: None,
             marks: VecDeque::new(),
         }

@@ -59,6 +59,11 @@ pub(super) enum Event {
         origin: u64,
         outcome: Result<(), Error>,
     },
+    /// This many rewards came after a replica that has closed ended windows as late as theirs.
+    Late {
+        origin: u64,
+        rewards: u64,
+    },
     /// The bandit refused this many results.
     Refused(u64),
 }
@@ -196,7 +201,16 @@ impl<B: Replicable> Reader<B> {
                     for &(id, amount) in &rewards {
                         self.ledger.reward(id, amount);
                     }
+                    let through = self.ledger.closed_through;
+                    let late = rewards.partition_point(|(id, _)| id.deadline <= through) as u64;
                     self.events.push(Event::Rewards(rewards));
+                    self.events.push(Event::Late {
+                        origin,
+                        rewards: late,
+                    });
+                }
+                Item::Closed(deadline) => {
+                    self.ledger.closed_through = self.ledger.closed_through.max(deadline);
                 }
                 Item::HandOver(parcel) => {
                     self.ledger.parcels.push(parcel.clone());

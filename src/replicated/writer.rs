@@ -91,7 +91,7 @@ impl Writer {
                         rewards += list.len() as u64;
                     }
                     Item::HandOver(_) => bytes += FULL_BYTES,
-                    Item::Claim(_) | Item::Change(_) => {}
+                    Item::Claim(_) | Item::Change(_) | Item::Closed(_) => {}
                 }
                 batch.items.push(item);
             }

@@ -244,6 +244,17 @@ fn a_reward_that_reaches_the_store_too_late_is_reported_and_a_late_repeat_is_not
 }
 
 #[test]
+fn a_late_reward_is_reported_by_its_sender_once_the_owner_has_closed() {
+    let clock = Clock::default();
+    let store = clock.store();
+    let (owner, cut_off) = (open(&store), open(&store));
+    cut_off.reward(&defer(&owner, 5)[0], true).unwrap();
+    clock.pass(700);
+    owner.close().unwrap();
+    assert_eq!(cut_off.sync(), Err(Error::ResultsLost { results: 1 }));
+}
+
+#[test]
 fn the_log_waits_five_minutes_for_an_owner_that_is_cut_off() {
     for (seconds, expected) in [
         (250, Ok(())),

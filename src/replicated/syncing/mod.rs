@@ -199,7 +199,8 @@ impl<B: Replicable> Replica<B> {
                     state.changed = Some(outcome)
                 }
                 Event::Refused(results) => self.local.note_lost(results),
-                Event::HandedOver { .. } | Event::Changed { .. } => {}
+                Event::Late { origin, rewards } if origin == own => self.local.note_lost(rewards),
+                Event::HandedOver { .. } | Event::Changed { .. } | Event::Late { .. } => {}
             }
         }
     }
@@ -227,10 +228,9 @@ impl<B: Replicable> Syncing for Replica<B> {
             let has_ended = self.end_windows(state, now);
             if self.hand_over(state, now) || has_ended {
                 self.exchange(state)?;
-                // Rewards that came during the hand-over.
-                self.send(state)?;
             }
-            Ok(())
+            // Rewards that came during this hand-over, or during one that failed.
+            self.send(state)
         })
     }
 

@@ -53,10 +53,15 @@ impl<B: Replicable> Replica<B> {
         ended > 0
     }
 
-    /// Seals the plays that wait for the other replicas, and returns whether there were any.
+    /// Seals the plays that wait for the other replicas, and returns whether it sealed anything.
     pub(super) fn hand_over(&self, state: &mut State<B>, now: u64) -> bool {
-        let parcels = lock(&self.local.deferred).pack(now);
-        state.writer.seal(parcels.into_iter().map(Item::HandOver));
+        let deferred = lock(&self.local.deferred);
+        let (parcels, last_miss) = (deferred.pack(now), deferred.last_miss());
+        drop(deferred);
+        let parcels = parcels.into_iter().map(Item::HandOver);
+        state
+            .writer
+            .seal(parcels.chain(last_miss.map(Item::Closed)));
         !state.writer.is_idle()
     }
 
