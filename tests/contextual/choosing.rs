@@ -25,7 +25,7 @@ fn choices_come_as_often_as_their_probabilities_say() {
     let mut page = Page::new(2);
     let is_open = |context: &Context| {
         let chances = bandit.probabilities(context).unwrap();
-        chances.iter().filter(|(_, chance)| *chance > 0.05).count() > 2
+        chances.iter().filter(|(_, chance)| *chance > 0.01).count() > 1
     };
     let context = (0..1_000)
         .map(|_| page.visitor().context)

@@ -10,7 +10,9 @@ use super::weights::{Model, Row};
 use crate::contextual::features::{ARM, CONSTANT, Kind, LANES, MINOR_ARM};
 use crate::contextual::pace::Pace;
 
-/// The quotas of all arms together are at most this share of a value's plays.
+/// For a value with n plays whose rarer outcome has the share p, the quotas of all arms together are
+/// √(n/p) times this factor, and at most this share of n.
+const FACTOR: f64 = 1.5;
 const LARGEST_SHARE: f64 = 0.2;
 
 /// So few plays could overturn nothing, and cost much where values are many. Each quota is less by them.
@@ -77,8 +79,8 @@ pub(super) async fn summarise(
         if plays > 0.0 && group.kind.has_values() {
             // Rarer outcomes take more plays to see, and precise rewards fewer.
             let rarity = (solver.dispersion / mean.min(1.0 - mean)).max(1.0);
-            let total = (1.0 * (plays * rarity * (FEW / group.width as f64).min(1.0)).sqrt())
-                .min(LARGEST_SHARE * plays);
+            let wanted = FACTOR * (plays * rarity * (FEW / group.width as f64).min(1.0)).sqrt();
+            let total = wanted.min(LARGEST_SHARE * plays);
             summary.quota = (total / arms - TOO_FEW).floor().max(0.0) as f32;
         }
         model.summaries.push(summary);
