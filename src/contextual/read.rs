@@ -78,8 +78,7 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
             draws.push(Draw::new(arm, mean, estimate.own_variance.sqrt()));
             deviations.push((estimate.own_variance + estimate.shared_variance).sqrt());
         }
-        let rates = draws.iter().map(|draw| logistic(draw.mean));
-        let best = rates.fold(mean_at_highest(&draws, logistic), f64::max);
+        let best = mean_at_highest(&draws, logistic);
 
         let changes = self
             .monitor
@@ -102,7 +101,8 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
                 rate: at(0.0),
                 interval: (at(-1.0).min(at(1.0)), at(-1.0).max(at(1.0))),
                 prob_best,
-                expected_loss: (best - logistic(draw.mean)) * model.scale.range(),
+                expected_loss: (best - mean_at_highest(&[*draw], logistic)).max(0.0)
+                    * model.scale.range(),
                 change: changes.and_then(|changes| changes.last(draw.arm, &self.learner.scale)),
                 load: load.and_then(|load| load.effect(draw.arm, &self.learner.scale)),
                 stalled: load.is_some_and(|load| load.is_stalled(draw.arm)),

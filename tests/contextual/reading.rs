@@ -35,12 +35,24 @@ fn a_report_agrees_with_itself() {
     let report = bandit.report(&context).unwrap();
     assert_eq!(report.arms.iter().map(|row| row.plays).sum::<u64>(), 2_000);
     assert!((report.arms.iter().map(|row| row.prob_best).sum::<f64>() - 1.0).abs() < 1e-9);
-    let best = report.arms[0].rate + report.arms[0].expected_loss;
+
     for row in &report.arms {
         assert!(row.interval.0 < row.rate && row.rate < row.interval.1);
-        assert!(row.expected_loss > 0.0 && (row.rate + row.expected_loss - best).abs() < 1e-9);
+        assert!(row.expected_loss > 0.0, "{row:?}");
     }
     assert_eq!(report.to_string().lines().count(), 1 + ARMS);
+}
+
+#[test]
+fn a_leader_that_may_not_be_the_best_has_an_expected_loss() {
+    let (mut bandit, context) = (bandit(3), Context::new());
+    bandit.record(&context, 0, 30, 0).unwrap();
+    bandit.record(&context, 1, 0, 30).unwrap();
+    let leader = &bandit.report(&context).unwrap().arms[0];
+    assert!(
+        leader.prob_best < 0.99 && leader.expected_loss > 1e-3,
+        "{leader:?}"
+    );
 }
 
 #[test]

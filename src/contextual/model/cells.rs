@@ -149,26 +149,12 @@ impl Cells {
 }
 
 /// What `sums` of rewards on one scale are on another of the same direction.
-///
-/// A reward r becomes below + same × r, and 1 − r becomes above + same × (1 − r). If the second
-/// scale does not hold the rewards, some sums are negative, and they can still be restated.
 #[inline]
 pub(crate) fn restate(sums: Sums, from: &RewardScale, to: &RewardScale) -> Sums {
     if from == to {
         return sums;
     }
-    let range = to.best() - to.worst();
-    let below = (from.worst() - to.worst()) / range;
-    let above = (to.best() - from.best()) / range;
-    let (count, same) = (sums.count(), from.range() / to.range());
-    let inner = sums * same;
-    Sums {
-        successes: below * count + inner.successes,
-        failures: above * count + inner.failures,
-        products: below * (above * count + inner.failures)
-            + above * inner.successes
-            + same * inner.products,
-    }
+    from.convert(sums, to)
 }
 
 /// What `sums` on the `stated` scale are on another. If it does not hold them, they count as its end.

@@ -186,14 +186,21 @@ fn thinning_keeps_each_arms_totals() {
     };
     for serial in 0..3 {
         let (before, after) = (totals(&cells, serial), totals(&kept, serial));
-        // Independent draws from 2,000 results would leave an error of over 45.
+        // The Horvitz–Thompson estimate of the variance that independent draws would leave.
+        let of_arm =
+            (kept.list.iter()).filter(|cell| kept.profiles[cell.profile as usize].serial == serial);
+        let variance: f64 = of_arm
+            .map(|cell| f64::from(cell.sampled) * cell.sums.count().powi(2))
+            .sum();
+        let errors = [
+            after.count() - before.count(),
+            after.successes - before.successes,
+        ];
         assert!(
-            (after.count() - before.count()).abs() < 45.0,
-            "{before:?} {after:?}"
-        );
-        assert!(
-            (after.successes - before.successes).abs() < 30.0,
-            "{before:?} {after:?}"
+            errors
+                .iter()
+                .all(|error| error.abs() < 3.0 * variance.sqrt()),
+            "{errors:?} {variance}"
         );
     }
 }

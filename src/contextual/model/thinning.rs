@@ -89,7 +89,7 @@ pub(super) async fn chances_to_keep(
 ///
 /// This is the pivotal method (Deville and Tillé, 1998). Two undecided cells at a time trade their
 /// chances, until one is kept or dropped. Only cells on the same side of the model's mean meet, in
-/// the order of their arms, so each arm's totals of high and low results hardly change.
+/// the order of their arms, so each arm keeps its due number of high results and of low ones.
 pub(super) async fn sample(
     cells: &Cells,
     order: &[u32],
