@@ -9,17 +9,23 @@ macro_rules! guide {
         #[cfg(any(not(doctest), all($(feature = $feature),*)))]
         #[doc = concat!(
             "[amounts]: crate::guides::amounts\n",
+            "[attributes]: crate::guides::attributes\n",
             "[catalogues]: crate::guides::catalogues\n",
             "[checkout]: crate::guides::checkout\n",
             "[context]: crate::guides::context\n",
             "[experiments]: crate::guides::experiments\n",
+            "[glossary]: crate::guides::glossary\n",
             "[logs]: crate::guides::logs\n",
-            "[performance]: crate::guides::performance\n",
+            "[map]: crate::guides::map\n",
+            "[methods]: crate::guides::methods\n",
+            "[operating]: crate::guides::operating\n",
             "[policies]: crate::guides::policies\n",
+            "[replicas]: crate::guides::replicas\n",
             "[reports]: crate::guides::reports\n",
             "[routing]: crate::guides::routing\n",
             "[saving]: crate::guides::saving\n",
             "[stores]: crate::guides::stores\n",
+            "[studies]: crate::guides::studies\n",
             "[verdicts]: crate::guides::verdicts\n\n",
             include_str!(concat!("../docs/", stringify!($name), ".md")),
         )]
@@ -28,17 +34,23 @@ macro_rules! guide {
 }
 
 guide!(amounts);
+guide!(attributes);
 guide!(catalogues);
 guide!(checkout, "experiment");
 guide!(context);
 guide!(experiments, "experiment");
+guide!(glossary);
 guide!(logs);
-guide!(performance);
+guide!(map);
+guide!(methods);
+guide!(operating, "experiment");
 guide!(policies);
+guide!(replicas, "sqlite");
 guide!(reports);
 guide!(routing);
 guide!(saving, "serde");
 guide!(stores, "sqlite", "redis");
+guide!(studies);
 guide!(verdicts, "experiment");
 
 #[cfg(doctest)]

@@ -14,13 +14,15 @@
 //! |---|---|---|
 //! | Choose, and learn from yes or no | [`Bandit`] | [Reading a report](guides::reports) |
 //! | Learn from money or milliseconds | [`Builder::scale`] | [Amounts](guides::amounts) |
-//! | Route requests from many threads, around outages | [`Bandit::share`], [`Builder::detect_changes`] | [Routing](guides::routing) |
+//! | Route requests from many threads, around queues and outages | [`Bandit::share`], [`Builder::detect_changes`] | [Routing](guides::routing) |
 //! | Rank thousands of items | [`Bandit::select_many`] | [Catalogues](guides::catalogues) |
-//! | Choose by what is known of the visitor | [`contextual`] | [Context](guides::context) |
+//! | Choose by what is known of the visitor and the arms | [`contextual`] | [Context](guides::context), [attributes](guides::attributes) |
+//! | Share one bandit between machines | `replicated`, with a store's feature | [Replicas](guides::replicas) |
 //! | Run a test across replicas, to a verdict | `experiment`, with that feature | [Experiments](guides::experiments) |
 //! | Judge a new policy from a log | [`Bandit::decide`], [`analysis::evaluate`] | [Logs](guides::logs) |
 //! | Use another policy, or simulate one | [`policy`], [`sim`] | [Policies](guides::policies) |
 //! | Survive a restart | `Snapshot`, with feature `serde` | [Saving](guides::saving) |
+//! | Look something up | | [Glossary](guides::glossary), [map](guides::map), [methods](guides::methods), [studies](guides::studies) |
 
 // On docs.rs, this labels each item with the feature that it needs.
 #![cfg_attr(docsrs, feature(doc_cfg))]
