@@ -212,7 +212,8 @@ fn a_visitors_embedding_meets_those_of_items_never_played() {
 #[test]
 fn tags_are_learned_in_any_order_and_number() {
     let (mut bandit, mut rng) = (bandit(2), rng());
-    for _ in 0..3_000 {
+    // Where one tag alone matters, its prior can take several thousand plays to widen.
+    for _ in 0..20_000 {
         let tags: Vec<u32> = (0..rng.random_range(0..6))
             .map(|_| rng.random_range(0..12))
             .collect();
