@@ -1,6 +1,7 @@
 //! The simulator, and the known results that it must reproduce.
 
 mod classics;
+mod context;
 mod payouts;
 mod regrets;
 mod runner;
