@@ -49,21 +49,28 @@ fn detecting_changes_costs_nothing_when_steady_and_little_when_not() {
     }
 }
 
-/// The reference figures, with their standard errors, are from an independent model.
+/// The reference figures, with their standard errors, are from independent models. Those for a far
+/// worst end came with none, and are given that of 100 runs here. No model has the narrow latencies.
 #[test]
 fn regret_on_amounts_is_that_of_the_reference() {
-    let references = [
-        (7_743.0, 188.0),
-        (7_014.0, 200.0),
-        (6_438.0, 44.0),
-        (3_077.0, 38.0),
-        (136.0, 2.0),
-        (37_121.0, 1_439.0),
-        (2_691.0, 116.0),
+    let references: [_; amounts::WORLDS.len()] = [
+        Some((7_743.0, 188.0)),
+        Some((7_014.0, 200.0)),
+        Some((2_781.0, 50.0)),
+        Some((2_730.0, 50.0)),
+        None,
+        Some((136.0, 2.0)),
+        Some((37_121.0, 1_439.0)),
+        Some((37_751.0, 2_400.0)),
+        Some((2_691.0, 116.0)),
     ];
     let mut covered = 0;
-    for (world, (expected, error)) in amounts::WORLDS.iter().zip(references) {
+    for (world, reference) in amounts::WORLDS.iter().zip(references) {
         let runs: Vec<_> = (0..40).map(|seed| world.run(|plain| plain, seed)).collect();
+        covered += runs.iter().filter(|run| run.covered).count();
+        let Some((expected, error)) = reference else {
+            continue;
+        };
         let found: Mean = runs.iter().map(|run| run.regret).collect();
         let tolerance = 4.0 * found.error.hypot(error);
         assert!(
@@ -71,10 +78,9 @@ fn regret_on_amounts_is_that_of_the_reference() {
             "{}: {found}",
             world.name
         );
-        covered += runs.iter().filter(|run| run.covered).count();
     }
-    // 95% of 280, less three standard errors.
-    assert!(covered >= 255, "{covered}");
+    // 95% of 360, less three standard errors.
+    assert!(covered >= 330, "{covered}");
 }
 
 /// The study has the runs that it takes to show the last few percent.
