@@ -242,6 +242,8 @@ mod tests {
                 sum: u,
                 squares: u * u,
                 cubes: u * u * u,
+                full_sum: u,
+                full_squares: u * u,
                 ..Rewards::default()
             };
             sums.add(&WeightedSums::new(x, &rewards));

@@ -251,7 +251,9 @@ mod tests {
                 }
                 assert!(results.rows.0.len() <= 150 && results.snapshots.len() <= 5);
             }
-            assert!(encoded(results.checkpoint()).len() < 3_500);
+            // Two tables of rates have 16 bytes for each of 16 pairs, and a day has up to 18.
+            let (rates, days) = (2 * 16 * 16, 7 * 18);
+            assert!(encoded(results.checkpoint()).len() < 3_500 + rates + days);
         }
     }
 }
