@@ -5,7 +5,7 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use super::features::{Context, Packed};
-use super::model::{Item, Learner, Profile, Situation};
+use super::model::{Item, Learner, Profile, Situation, Subject};
 use super::monitor::Monitor;
 use super::select::Scratch;
 use crate::bandit::{ArmRef, ArmTable, InFlight, IntoArm};
@@ -48,7 +48,6 @@ pub struct ContextualBandit<A> {
     pub(super) floor: Option<EvenShare>,
     pub(crate) rng: Generator,
     /// Kept between calls, so that a round does not allocate.
-    pub(super) context: Packed,
     pub(super) scratch: Scratch,
 }
 
@@ -67,6 +66,14 @@ impl Arm {
             profile: Profile::new(serial, &[]),
             item: Item::default(),
             plays: 0,
+        }
+    }
+
+    #[inline]
+    pub fn subject(&mut self) -> Subject<'_> {
+        Subject {
+            profile: &self.profile,
+            item: &mut self.item,
         }
     }
 }
@@ -141,7 +148,7 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
         attributes: &Context,
     ) -> Result<(), Error> {
         let attributes = attributes.packed()?;
-        self.describe(self.arms.position(&arm)?, &attributes)
+        self.describe(self.arms.position(&arm)?, attributes)
     }
 
     /// Sets the attributes of the arm at a position.
@@ -171,21 +178,6 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
             now: self.in_flight.time(),
             in_flight: self.in_flight.total(),
         }
-    }
-
-    /// Calls `work` with the packed form of `context`, if that is valid.
-    #[inline]
-    pub(super) fn with_packed<T>(
-        &mut self,
-        context: &Context,
-        work: impl FnOnce(&mut Self, &Packed) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        let mut packed = std::mem::take(&mut self.context);
-        let outcome = context
-            .pack_into(&mut packed)
-            .and_then(|()| work(self, &packed));
-        self.context = packed;
-        outcome
     }
 }
 

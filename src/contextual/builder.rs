@@ -119,7 +119,6 @@ impl<A: Clone + Eq + Hash> Builder<A> {
             has_scale: self.scale.is_some(),
             floor,
             rng: generator(self.seed),
-            context: Default::default(),
             scratch: Scratch::default(),
         })
     }

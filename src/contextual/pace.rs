@@ -46,7 +46,23 @@ impl Pace {
 
     /// Calls `visit` with each number in `range`, which costs `work` each time.
     #[inline]
-    pub async fn each(&mut self, range: Range<usize>, work: usize, mut visit: impl FnMut(usize)) {
+    pub fn each(
+        &mut self,
+        range: Range<usize>,
+        work: usize,
+        mut visit: impl FnMut(usize),
+    ) -> impl Future<Output = ()> {
+        self.portions(range, work, move |portion| portion.for_each(&mut visit))
+    }
+
+    /// Calls `visit` with consecutive portions of `range`, each of whose numbers costs `work`.
+    #[inline]
+    pub async fn portions(
+        &mut self,
+        range: Range<usize>,
+        work: usize,
+        mut visit: impl FnMut(Range<usize>),
+    ) {
         let step = PORTION / work.max(1) + 1;
         let mut start = range.start;
         while start < range.end {
@@ -60,10 +76,8 @@ impl Pace {
 
 /// Outside the `async fn`, what the loop uses can stay in registers.
 #[inline(never)]
-fn run<F: FnMut(usize)>(range: Range<usize>, visit: &mut F) {
-    for number in range {
-        (*visit)(number);
-    }
+fn run(portion: Range<usize>, visit: &mut impl FnMut(Range<usize>)) {
+    visit(portion);
 }
 
 /// A computation in progress. The mutex is never locked, and only makes it `Sync`.

@@ -6,7 +6,7 @@ use super::bandit::ContextualBandit;
 use super::choosing::{Draw, Influence, influences, mean_at_highest, win_probabilities};
 use super::features::{Context, Encoded, Packed};
 use super::model::{Item, logistic};
-use super::select::Scratch;
+use super::select::{Scratch, offset};
 use crate::analysis::{ArmReport, Report};
 use crate::bandit::ArmRef;
 use crate::bandit::detours::Detours;
@@ -156,7 +156,7 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
         let (context, model) = (self.check(context)?, self.learner.model());
         let (mut scratch, mut item) = (Scratch::default(), Item::default());
         let monitor = self.monitor.as_deref();
-        let detours = monitor.and_then(|monitor| monitor.detours(self.in_flight.time(), None));
+        let detours = self.detours(None);
         let answering = detours.as_ref().and_then(Detours::answering);
         let mut encoded = Encoded::default();
         model.rows.encode(&context.words, &mut encoded);
@@ -164,14 +164,9 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
         for (arm, state) in self.states.iter().enumerate() {
             if answering.is_none_or(|arms| arms.binary_search(&arm).is_ok()) {
                 model.describe(&state.profile, &mut item, &mut scratch.attributes);
-                let shift = monitor.map_or(0.0, |monitor| monitor.shift(arm));
-                let offset = shift + model.offset(&context.words, item.serial);
-                (scratch.lottery.candidates).push(scratch.indexes.candidate(
-                    (model, &encoded),
-                    arm,
-                    &item,
-                    offset,
-                ));
+                let mut candidate = scratch.indexes.candidate((model, &encoded), arm, &item);
+                candidate.index += offset(model, monitor, context, arm, &item);
+                scratch.lottery.candidates.push(candidate);
             }
         }
         scratch.lottery.close();
@@ -181,8 +176,8 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
     }
 
     /// The packed form of a context that the bandit would accept.
-    pub(crate) fn check(&self, context: &Context) -> Result<Packed, Error> {
+    pub(crate) fn check<'a>(&self, context: &'a Context) -> Result<&'a Packed, Error> {
         let packed = context.packed()?;
-        self.learner.features.check(&packed, false).map(|_| packed)
+        self.learner.features.check(packed, false).map(|_| packed)
     }
 }

@@ -1,12 +1,15 @@
 //! Asking a contextual bandit for arms.
 
 use std::hash::Hash;
+use std::hint::black_box;
 
 use rand::RngExt;
 
 use super::bandit::ContextualBandit;
 use super::choosing::{Indexes, Lottery};
 use super::features::{Context, Encoded, Packed};
+use super::model::{Item, Model};
+use super::monitor::Monitor;
 use crate::bandit::detours::{Chooser, Detours};
 use crate::bandit::{ArmRef, Decision};
 use crate::error::Error;
@@ -26,7 +29,7 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
     /// # Errors
     /// If the context is invalid.
     pub fn select(&mut self, context: &Context) -> Result<A, Error> {
-        let (arm, _) = self.with_packed(context, |bandit, context| bandit.choose(context, None))?;
+        let (arm, _) = self.choose(context.packed()?, None)?;
         Ok(self.arms.chosen(arm))
     }
 
@@ -49,9 +52,7 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
         context: &Context,
         eligible: impl IntoIterator<Item: ArmRef<A>>,
     ) -> Result<A, Error> {
-        let (arm, _) = self.with_packed(context, |bandit, context| {
-            bandit.among(context, eligible, Self::choose)
-        })?;
+        let (arm, _) = self.among(context.packed()?, eligible, Self::choose)?;
         Ok(self.arms.chosen(arm))
     }
 
@@ -61,7 +62,7 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
     /// # Errors
     /// If the context is invalid.
     pub fn select_many(&mut self, context: &Context, count: usize) -> Result<Vec<A>, Error> {
-        self.with_packed(context, |bandit, context| bandit.rank(context, None, count))
+        self.rank(context.packed()?, None, count)
     }
 
     /// [`select_many`](Self::select_many) among the `eligible` arms only.
@@ -74,10 +75,8 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
         eligible: impl IntoIterator<Item: ArmRef<A>>,
         count: usize,
     ) -> Result<Vec<A>, Error> {
-        self.with_packed(context, |bandit, context| {
-            bandit.among(context, eligible, |bandit, context, eligible| {
-                bandit.rank(context, eligible, count)
-            })
+        self.among(context.packed()?, eligible, |bandit, context, eligible| {
+            bandit.rank(context, eligible, count)
         })
     }
 
@@ -96,7 +95,7 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
     /// # Errors
     /// If the context is invalid.
     pub fn decide(&mut self, context: &Context) -> Result<Decision<A>, Error> {
-        let choice = self.with_packed(context, |bandit, context| bandit.choose(context, None))?;
+        let choice = self.choose(context.packed()?, None)?;
         Ok(self.decision(choice))
     }
 
@@ -109,9 +108,7 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
         context: &Context,
         eligible: impl IntoIterator<Item: ArmRef<A>>,
     ) -> Result<Decision<A>, Error> {
-        let choice = self.with_packed(context, |bandit, context| {
-            bandit.among(context, eligible, Self::choose)
-        })?;
+        let choice = self.among(context.packed()?, eligible, Self::choose)?;
         Ok(self.decision(choice))
     }
 
@@ -136,18 +133,37 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
         context: &Packed,
         eligible: Option<&[usize]>,
     ) -> Result<(usize, f64), Error> {
-        let detours = self.prepare(context, eligible)?;
-        let detour = detours
-            .as_ref()
-            .and_then(|detours| self.take_detour(detours, eligible));
-        let lottery = &self.scratch.lottery;
-        let arm = detour
-            .unwrap_or_else(|| lottery.candidates[lottery.draw(self.floor, &mut self.rng)].arm);
-        let count = eligible.map_or(self.states.len(), <[usize]>::len);
-        let chance = self.chance(lottery, detours.as_ref(), arm, count);
+        self.prepare(context)?;
+        let (arm, chance) = match self.detours(eligible) {
+            Some(detours) => self.choose_with_detours(context, eligible, &detours),
+            None => {
+                self.score(context, eligible);
+                let lottery = &self.scratch.lottery;
+                let place = lottery.draw(self.floor, &mut self.rng);
+                (
+                    lottery.candidates[place].arm,
+                    lottery.chance(place, self.floor),
+                )
+            }
+        };
         self.start(context, arm);
         self.learner.after_choice(self.situation());
         Ok((arm, chance))
+    }
+
+    #[cold]
+    fn choose_with_detours(
+        &mut self,
+        context: &Packed,
+        eligible: Option<&[usize]>,
+        detours: &Detours,
+    ) -> (usize, f64) {
+        self.score(context, detours.answering().or(eligible));
+        let (detour, lottery) = (self.take_detour(detours, eligible), &self.scratch.lottery);
+        let arm = detour
+            .unwrap_or_else(|| lottery.candidates[lottery.draw(self.floor, &mut self.rng)].arm);
+        let count = eligible.map_or(self.states.len(), <[usize]>::len);
+        (arm, self.chance(lottery, Some(detours), arm, count))
     }
 
     /// The chance of an arm, which is one of `count` eligible ones.
@@ -180,21 +196,16 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
         eligible: Option<&[usize]>,
         count: usize,
     ) -> Result<Vec<A>, Error> {
-        let detours = self.prepare(context, eligible)?;
-        if detours
-            .as_ref()
-            .is_some_and(|detours| detours.answering().is_some())
-        {
-            // A ranking may need every arm, even those that have stalled.
-            self.score(context, eligible);
-        }
+        self.prepare(context)?;
+        // A ranking may need every arm, even those that have stalled.
+        self.score(context, eligible);
         let lottery = &self.scratch.lottery;
         let mut ranking = lottery.rank(count, self.floor, &mut self.rng);
         ranking
             .iter_mut()
             .for_each(|place| *place = lottery.candidates[*place].arm);
         // A probe takes the last place.
-        if let Some(detours) = detours.filter(|_| count > 0)
+        if let Some(detours) = self.detours(eligible).filter(|_| count > 0)
             && let Some(arm) = self.take_detour(&detours, eligible)
             && !ranking.contains(&arm)
         {
@@ -231,26 +242,24 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
         }
     }
 
-    /// Checks the context, and sets up the lottery. Returns what may take the choice from it.
+    /// Checks the context, and does what is due before a choice.
     #[inline]
-    fn prepare(
-        &mut self,
-        context: &Packed,
-        eligible: Option<&[usize]>,
-    ) -> Result<Option<Detours>, Error> {
+    fn prepare(&mut self, context: &Packed) -> Result<(), Error> {
         if self.learner.features.check(context, true)? {
             self.learner.note_features(context, true);
         }
         if self.monitor.is_some() {
             self.settle_changes();
         }
-        let detours = (self.monitor.as_ref())
-            .and_then(|monitor| monitor.detours(self.in_flight.time(), eligible));
-        self.score(
-            context,
-            detours.as_ref().and_then(Detours::answering).or(eligible),
-        );
-        Ok(detours)
+        Ok(())
+    }
+
+    /// What may take the next choice from the lottery.
+    #[inline(always)]
+    pub(super) fn detours(&self, eligible: Option<&[usize]>) -> Option<Detours> {
+        self.monitor
+            .as_ref()?
+            .detours(self.in_flight.time(), eligible)
     }
 
     /// Sets up the lottery among these `arms`, or among all.
@@ -264,25 +273,28 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
         let (model, encoded) = self.learner.encode(&context.words);
         indexes.begin(model, encoded);
         let count = arms.map_or(self.states.len(), <[usize]>::len);
-        let candidate = |place: usize| {
+        // In a large catalogue each arm misses the processor's cache. In short loops the misses overlap.
+        let states = || arms.into_iter().flatten().map(|&arm| &self.states[arm]);
+        black_box(states().fold(0, |sum, state| sum ^ state.plays ^ state.item.serial));
+        black_box(states().fold(0, |sum, state| {
+            sum ^ model.prefetch(&state.profile, &state.item)
+        }));
+
+        let has_offsets = self.monitor.is_some() || model.has_baseline();
+        lottery.candidates.clear();
+        for place in 0..count {
             let arm = arms.map_or(place, |arms| arms[place]);
             let state = &mut self.states[arm];
-            if !model.is_current(&state.item) {
+            if !model.is_current(&state.item, state.plays > 0) {
                 model.describe(&state.profile, &mut state.item, attributes);
             }
-            let shift = self
-                .monitor
-                .as_ref()
-                .map_or(0.0, |monitor| monitor.shift(arm));
-            indexes.candidate(
-                (model, encoded),
-                arm,
-                &state.item,
-                shift + model.offset(&context.words, state.item.serial),
-            )
-        };
-        lottery.candidates.clear();
-        lottery.candidates.extend((0..count).map(candidate));
+            let mut candidate = indexes.candidate((model, encoded), arm, &state.item);
+            if has_offsets {
+                candidate.index +=
+                    offset(model, self.monitor.as_deref(), context, arm, &state.item);
+            }
+            lottery.candidates.push(candidate);
+        }
         lottery.close();
     }
 
@@ -295,4 +307,16 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
             self.in_flight.total(),
         );
     }
+}
+
+/// What an arm's load and the model's baseline add to its index.
+#[inline(never)]
+pub(super) fn offset(
+    model: &Model,
+    monitor: Option<&Monitor>,
+    context: &Packed,
+    arm: usize,
+    item: &Item,
+) -> f64 {
+    monitor.map_or(0.0, |monitor| monitor.shift(arm)) + model.offset(&context.words, item.serial)
 }

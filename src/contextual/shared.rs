@@ -114,7 +114,7 @@ impl<A: Clone + Eq + Hash> Shared<ContextualBandit<A>> {
     /// If the context is invalid.
     #[inline]
     pub fn decide(&self, context: &Context) -> Result<Decision<Play<A>>, Error> {
-        let context = context.packed()?;
+        let context = context.packed()?.clone();
         let bandit = &mut *self.lock();
         let (position, probability) = bandit.choose(&context, None)?;
         let arm = self.start(bandit, position, context);
@@ -130,7 +130,7 @@ impl<A: Clone + Eq + Hash> Shared<ContextualBandit<A>> {
         context: &Context,
         eligible: impl IntoIterator<Item: ArmRef<A>>,
     ) -> Result<Decision<Play<A>>, Error> {
-        let context = context.packed()?;
+        let context = context.packed()?.clone();
         let bandit = &mut *self.lock();
         let (position, probability) = bandit.among(&context, eligible, ContextualBandit::choose)?;
         let arm = self.start(bandit, position, context);

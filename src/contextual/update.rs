@@ -45,10 +45,8 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
         arm: impl ArmRef<A>,
         reward: R,
     ) -> Result<(), Error> {
-        self.with_packed(context, |bandit, context| {
-            let arm = bandit.arms.position(&arm)?;
-            bandit.learn_one(context, arm, (reward.value(), R::IS_YES_NO), None)
-        })
+        let (context, arm) = (context.packed()?, self.arms.position(&arm)?);
+        self.learn_one(context, arm, (reward.value(), R::IS_YES_NO), None)
     }
 
     /// Learns many yes/no results of `arm` in one context, as successes and **failures**. It costs
@@ -83,7 +81,7 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
                 sums += self.sums_of(amount) * count as f64;
             }
         }
-        self.learn_many(&context, arm, (sums, plays), scale)
+        self.learn_many(context, arm, (sums, plays), scale)
     }
 
     /// [`record`](Self::record) for counts that come as successes and **plays**.
@@ -114,7 +112,7 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
     ) -> Result<(), Error> {
         let (context, arm) = (context.packed()?, self.arms.position(&arm)?);
         self.learn_moments(
-            &context,
+            context,
             arm,
             plays,
             Moments::new(plays, sum, sum_of_squares)?,
@@ -230,7 +228,7 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
             let mut seen = within(sums, &learner.stated, &learner.scale);
             if !is_history {
                 seen = monitor.level(arm, seen, || {
-                    learner.predict(&state.profile, &context.words)
+                    learner.predict(state.subject(), &context.words)
                 });
             }
             monitor.observe(
@@ -240,7 +238,7 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
                 &mut self.in_flight,
             );
         }
-        learner.learn(&state.profile, &context.words, sums, situation);
+        learner.learn(state.subject(), &context.words, sums, situation);
         if !is_history
             && self
                 .monitor

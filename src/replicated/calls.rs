@@ -124,7 +124,7 @@ where
         arm: impl ArmRef<A>,
         reward: impl Reward,
     ) -> Result<(), Error> {
-        self.replica.local.update(arm, &context.packed()?, reward)
+        self.replica.local.update(arm, context.packed()?, reward)
     }
 
     /// Replaces an arm's attributes on this replica, and on the others at their next sync. It waits
@@ -134,7 +134,7 @@ where
     /// As for [`ContextualBandit::set_attributes`], and those of the store as for `add_arm`.
     pub fn set_attributes(&self, arm: impl ArmRef<A>, attributes: &Context) -> Result<(), Error> {
         self.replica.change(ArmChange::SetAttributes {
-            attributes: to_bytes(&attributes.packed()?),
+            attributes: to_bytes(attributes.packed()?),
             arm: self.stored_name(&arm)?,
         })
     }

@@ -9,7 +9,7 @@
 
 use std::array::from_fn;
 
-use crate::contextual::features::{ARM, CONSTANT, Encoded, LANES, MINOR_ARM};
+use crate::contextual::features::{ARM, CONSTANT, Encoded, LANES, MINOR_ARM, Term, dot};
 use crate::contextual::model::{Block, Item, Lanes, Model};
 
 /// The square of the bonus counts this share of each weight's variance, before any neglect. Among many
@@ -32,11 +32,10 @@ pub(crate) struct Candidate {
 #[derive(Clone, Copy, Debug)]
 struct Input {
     row: u32,
-    group: u32,
     input: f32,
     /// The square of the input, times the share of its uncertainty that is worth exploring.
     square: f32,
-    fair_information: f32,
+    fair_precision: f32,
     quota: f32,
 }
 
@@ -47,6 +46,14 @@ struct Sums {
     variances: Lanes<f32>,
     /// The greatest shortfall from a quota.
     owed: Lanes<f32>,
+}
+
+impl Sums {
+    #[inline(always)]
+    fn add(&mut self, input: &Input, means: &Lanes<f32>, variances: &Lanes<f32>) {
+        self.means = from_fn(|lane| self.means[lane] + input.input * means[lane]);
+        self.variances = from_fn(|lane| self.variances[lane] + input.square * variances[lane]);
+    }
 }
 
 /// The indexes in one context. It is reused, so that a round does not allocate.
@@ -79,41 +86,45 @@ impl Indexes {
             self.places.resize(bands, 0);
         }
 
-        self.inputs.clear();
-        model.each_term(context, |term| {
+        let input = |term: Term| {
             let summary = model.summary(term.index);
-            self.inputs.push(Input {
+            Input {
                 row: term.index,
-                group: model.rows.group_of(term.index) as u32,
                 input: term.input,
                 square: term.input * term.input * summary.worth,
-                fair_information: summary.fair_information,
+                fair_precision: summary.fair_precision,
                 quota: summary.quota,
-            });
-        });
+            }
+        };
+        self.inputs.clear();
+        self.inputs.extend(context.terms.iter().copied().map(input));
+        for vector in model.rows.vectors(context) {
+            self.inputs.extend(model.rows.terms_of(vector).map(input));
+        }
     }
 
     /// The candidate for an item. What all arms share is left out, since it changes no choice.
-    #[inline]
+    #[inline(always)]
     pub fn candidate(
         &mut self,
         (model, context): (&Model, &Encoded),
         arm: usize,
         item: &Item,
-        offset: f64,
     ) -> Candidate {
-        let (mut mean, mut variance, mut owed) = (0.0, 0.0, 0.0);
-        for span in &item.spans[1..] {
-            let place = match self.places[span.band as usize] {
-                0 => self.sum(model, span.band),
-                place => place as usize - 1,
-            };
-            let sums = &self.summed[place].1;
-            span.each(|lane, input| {
-                mean += input * sums.means[lane];
-                variance += input * input * sums.variances[lane];
-                owed += sums.owed[lane];
-            });
+        let own = item.column();
+        let (sums, lane) = (self.sums(model, own / LANES), own % LANES);
+        let (mut mean, mut variance) = (sums.means[lane], sums.variances[lane]);
+        let is_owed = sums.owed[lane] > 0.0;
+        for term in &item.terms[2..] {
+            let column = term.index as usize;
+            let (sums, lane) = (self.sums(model, column / LANES), column % LANES);
+            mean += term.input * sums.means[lane];
+            variance += term.input * term.input * sums.variances[lane];
+        }
+        for piece in &item.pieces {
+            let sums = self.sums(model, piece.band as usize);
+            mean += dot(&piece.inputs, &sums.means);
+            variance += dot(&piece.inputs.map(|input| input * input), &sums.variances);
         }
         if !context.vectors.is_empty() {
             for term in model.matches(context, item) {
@@ -127,61 +138,61 @@ impl Indexes {
         let bonus = variance.sqrt();
         Candidate {
             arm,
-            index: f64::from(mean) + f64::from(bonus) + offset,
+            index: f64::from(mean) + f64::from(bonus),
             bonus,
-            is_owed: owed > 0.0,
+            is_owed,
         }
+    }
+
+    #[inline(always)]
+    fn sums(&mut self, model: &Model, band: usize) -> &Sums {
+        let place = match self.places[band] {
+            0 => self.sum(model, band as u32),
+            place => place as usize - 1,
+        };
+        &self.summed[place].1
     }
 
     /// Sums a band over the context, and returns its place. Each step is over all the lanes, so that
     /// it compiles to vector instructions.
     #[inline(never)]
-    fn sum(&mut self, model: &Model, band: u32) -> usize {
-        let group = model.columns.group_of_band(band as usize);
-        let is_own = matches!(group, ARM | MINOR_ARM);
-        // A minor arm has a weight only with the constant, which comes first.
-        let inputs = if group == MINOR_ARM {
-            &self.inputs[..1]
-        } else {
-            &self.inputs[..]
-        };
+    fn sum(&mut self, model: &Model, number: u32) -> usize {
+        let (band, group) = (
+            model.band(number),
+            model.columns.group_of_band(number as usize),
+        );
         let mut sums = Sums::default();
-        // In a catalogue, attributes say which arms are worth trying, and most arms never will be.
-        let is_catalogue = model.has_minor_arms && model.columns.groups.len() > MINOR_ARM + 1;
-        let (base, slope) = if is_catalogue {
-            (CATALOGUE_OPTIMISM, 0.0)
-        } else {
-            (OPTIMISM, 1.0)
-        };
-        for input in inputs {
-            let prior = model.priors.variance(input.group as usize, group);
-            if prior == 0.0 {
-                continue;
-            }
-            let unseen = Block::new(prior);
-            let Block {
-                means,
-                variances,
-                plays,
-            } = model.block(input.row, band).unwrap_or(&unseen);
-            sums.means = from_fn(|lane| sums.means[lane] + input.input * means[lane]);
-            if is_own {
-                let fair_precision = input.fair_information + prior.recip();
-                let optimism =
-                    |lane: usize| base + slope * rough_log(variances[lane] * fair_precision);
-                sums.variances = from_fn(|lane| {
-                    sums.variances[lane] + input.square * variances[lane] * optimism(lane)
-                });
-                let greater = |a: f32, b: f32| if a > b { a } else { b };
-                sums.owed = from_fn(|lane| greater(input.quota - plays[lane], sums.owed[lane]));
+        if matches!(group, ARM | MINOR_ARM) {
+            // A minor arm has a weight only with the constant, which comes first.
+            let count = if group == ARM { self.inputs.len() } else { 1 };
+            // In a catalogue, attributes say which arms are worth trying, and most arms never will be.
+            let is_catalogue = model.has_minor_arms && model.columns.groups.len() > MINOR_ARM + 1;
+            let (base, slope) = if is_catalogue {
+                (CATALOGUE_OPTIMISM, 0.0)
             } else {
-                sums.variances = from_fn(|lane| {
-                    sums.variances[lane] + input.square * OPTIMISM * variances[lane]
+                (OPTIMISM, 1.0)
+            };
+            for input in &self.inputs[..count] {
+                band.with_block(input.row, |block| {
+                    let optimism = block.variances.map(|variance| {
+                        variance * (base + slope * rough_log(variance * input.fair_precision))
+                    });
+                    let greater = |a: f32, b: f32| if a > b { a } else { b };
+                    sums.add(input, &block.means, &optimism);
+                    sums.owed =
+                        from_fn(|lane| greater(input.quota - block.plays[lane], sums.owed[lane]));
                 });
             }
+        } else {
+            for input in &self.inputs {
+                band.with_block(input.row, |block| {
+                    sums.add(input, &block.means, &block.variances)
+                });
+            }
+            sums.variances = sums.variances.map(|variance| OPTIMISM * variance);
         }
-        self.summed.push((band, sums));
-        self.places[band as usize] = self.summed.len() as u32;
+        self.summed.push((number, sums));
+        self.places[number as usize] = self.summed.len() as u32;
         self.summed.len() - 1
     }
 }

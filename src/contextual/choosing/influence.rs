@@ -90,8 +90,7 @@ impl Effects<'_> {
                     input *= 1.0 - 1.0 / model.summary(row).plays.max(1.0);
                 }
                 for span in item
-                    .spans
-                    .iter()
+                    .spans()
                     .filter(|span| model.prior(row, span.band) > 0.0)
                 {
                     let place =
@@ -145,7 +144,7 @@ pub(crate) fn influences(
         places: vec![Vec::new(); model.rows.groups.len()],
         by_names: BTreeMap::new(),
     };
-    let spans: usize = items.iter().map(|item| item.spans.len()).sum();
+    let spans: usize = items.iter().map(|item| item.spans().count()).sum();
     let stride = ((cells.len() + 2 * cells.words()).saturating_mul(spans) / MAX_WEIGHTS)
         .min(cells.len() / 64) as u64
         + 1;

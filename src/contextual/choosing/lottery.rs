@@ -107,7 +107,7 @@ impl Lottery {
         if self.candidates[place].is_owed {
             chance += self.owed_share() / self.owed.len() as f64;
         }
-        floor.map_or(chance, |floor| floor.mix(chance, self.candidates.len()))
+        (floor.map_or(chance, |floor| floor.mix(chance, self.candidates.len()))).min(1.0)
     }
 
     /// The places of `count` candidates. The first is as [`draw`](Self::draw) gives it.

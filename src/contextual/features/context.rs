@@ -4,14 +4,11 @@ use std::fmt::{self, Write};
 
 use num_traits::ToPrimitive;
 
-use super::field::{Form, MAX_LENGTH, join_pair, name_of};
+use super::field::{Form, MAX_LENGTH, Value, fields, join_pair, name_of};
 use super::key::Key;
-use super::packed::Packed;
+use super::packed::{Packed, shown};
 use crate::error::Error;
 use crate::reward::number;
-
-/// Longer names are cut where they are shown, though all of a name tells it from another.
-const SHOWN_BYTES: usize = 120;
 
 /// What is known about one visitor or request, or about an arm, as named features.
 ///
@@ -33,24 +30,10 @@ const SHOWN_BYTES: usize = 120;
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Context {
-    /// In the order of their names' keys, which finds a repeat and makes any order pack the same.
-    features: Vec<Feature>,
-    /// The features' names, end to end.
-    labels: String,
-    /// The words of tags and vectors, end to end.
-    extra: Vec<u64>,
+    packed: Packed,
+    features: usize,
     /// The first thing found wrong.
     fault: Option<String>,
-}
-
-#[derive(Clone, Copy)]
-struct Feature {
-    /// Its first two words when packed.
-    name: u64,
-    second: u64,
-    label_start: u32,
-    label_end: u32,
-    extra_start: usize,
 }
 
 impl Context {
@@ -63,10 +46,8 @@ impl Context {
     /// A context with no features.
     #[inline]
     pub fn new() -> Self {
-        // Room for a typical context, so that it is built with no reallocation.
         Self {
-            features: Vec::with_capacity(8),
-            labels: String::with_capacity(64),
+            packed: Packed::new(),
             ..Self::default()
         }
     }
@@ -77,7 +58,7 @@ impl Context {
     #[inline(always)]
     pub fn category(mut self, name: impl AsRef<str>, value: impl fmt::Display) -> Self {
         match key_of(value) {
-            Some(key) => self.add(name.as_ref(), Form::Category, key),
+            Some(key) => self.add(name.as_ref(), Form::Category, key, &[]),
             None => self.refuse(name.as_ref(), UNPRINTABLE),
         }
         self
@@ -88,7 +69,7 @@ impl Context {
     pub fn number(mut self, name: impl AsRef<str>, value: impl ToPrimitive) -> Self {
         let value = number(value);
         if value.is_finite() {
-            self.add(name.as_ref(), Form::Number, value.to_bits());
+            self.add(name.as_ref(), Form::Number, value.to_bits(), &[]);
         } else {
             self.refuse_number(name.as_ref(), value);
         }
@@ -103,11 +84,11 @@ impl Context {
         values: impl IntoIterator<Item: fmt::Display>,
     ) -> Self {
         match values.into_iter().map(key_of).collect::<Option<Vec<_>>>() {
+            Some(keys) if keys.is_empty() => {}
             Some(mut keys) => {
                 keys.sort_unstable();
                 keys.dedup();
-                self.add(name.as_ref(), Form::Tags, keys.len() as u64);
-                self.extra.extend(keys);
+                self.add(name.as_ref(), Form::Tags, keys.len() as u64, &keys);
             }
             None => self.refuse(name.as_ref(), UNPRINTABLE),
         }
@@ -124,10 +105,10 @@ impl Context {
             let fault = format!("has length {length}; a vector's must be from 1 to {MAX_LENGTH}");
             self.refuse(name, fault);
         } else if all_finite() {
-            self.add(name, Form::Vector, length as u64);
             let (pairs, odd) = coordinates.as_chunks::<2>();
-            self.extra.extend(pairs.iter().map(|pair| join_pair(pair)));
-            self.extra.extend(odd.chunks(1).map(join_pair));
+            let words = pairs.iter().map(|pair| join_pair(pair));
+            let words: Vec<_> = words.chain(odd.chunks(1).map(join_pair)).collect();
+            self.add(name, Form::Vector, length as u64, &words);
         } else if let Some(place) = coordinates.iter().position(|x| !x.is_finite()) {
             let value = coordinates[place];
             let fault = format!("has {value} at index {place}; a vector must be finite");
@@ -138,35 +119,20 @@ impl Context {
 
     /// Inlining lets the compiler hash and copy a literal name as a constant.
     #[inline(always)]
-    fn add(&mut self, label: &str, form: Form, second: u64) {
-        let key = Key::of(label);
-        // All the forms of one name lie between these two.
-        let (least, most) = (name_of(key, Form::Category), name_of(key, Form::Vector));
-        let position = self.features.partition_point(|other| other.name < least);
-        let repeated = (self.features.get(position)).is_some_and(|next| next.name <= most);
-        if repeated || self.features.len() == Self::MAX_FEATURES {
-            return self.refuse_extra(label, repeated);
+    fn add(&mut self, label: &str, form: Form, second: u64, extra: &[u64]) {
+        if self.features == Self::MAX_FEATURES {
+            self.refuse_past_limit(label);
+        } else if (self.packed).add(label, [name_of(Key::of(label), form), second], extra) {
+            self.features += 1;
+        } else {
+            self.refuse(label, "appears twice; names must be distinct");
         }
-        let label_start = self.labels.len() as u32;
-        self.labels.push_str(shown(label));
-        let feature = Feature {
-            name: name_of(key, form),
-            second,
-            label_start,
-            label_end: self.labels.len() as u32,
-            extra_start: self.extra.len(),
-        };
-        self.features.insert(position, feature);
     }
 
     #[cold]
-    fn refuse_extra(&mut self, name: &str, repeated: bool) {
-        if repeated {
-            self.refuse(name, "appears twice; names must be distinct");
-        } else {
-            let limit = Self::MAX_FEATURES;
-            self.refuse(name, format_args!("is past the limit of {limit} features"));
-        }
+    fn refuse_past_limit(&mut self, name: &str) {
+        let limit = Self::MAX_FEATURES;
+        self.refuse(name, format_args!("is past the limit of {limit} features"));
     }
 
     #[cold]
@@ -184,35 +150,12 @@ impl Context {
     }
 
     /// The context's packed form, if it may be used.
-    pub(crate) fn packed(&self) -> Result<Packed, Error> {
-        let mut packed = Packed::default();
-        self.pack_into(&mut packed).map(|()| packed)
-    }
-
-    /// [`packed`](Self::packed), into a value whose memory is reused.
     #[inline]
-    pub(crate) fn pack_into(&self, packed: &mut Packed) -> Result<(), Error> {
-        if let Some(reason) = self.fault.clone() {
-            return Err(Error::InvalidContext { reason });
+    pub(crate) fn packed(&self) -> Result<&Packed, Error> {
+        match self.fault.clone() {
+            Some(reason) => Err(Error::InvalidContext { reason }),
+            None => Ok(&self.packed),
         }
-        packed.words.clear();
-        packed.labels.clear();
-        packed.text.clone_from(&self.labels);
-        for feature in &self.features {
-            let form = Form::of(feature.name);
-            if form == Form::Tags && feature.second == 0 {
-                continue;
-            }
-            packed.words.extend([feature.name, feature.second]);
-            packed.labels.push((feature.label_start, feature.label_end));
-            let extra = form.extra_words(feature.second);
-            if extra > 0 {
-                packed
-                    .words
-                    .extend(&self.extra[feature.extra_start..][..extra]);
-            }
-        }
-        Ok(())
     }
 }
 
@@ -224,31 +167,20 @@ fn key_of(value: impl fmt::Display) -> Option<u64> {
     write!(key, "{value}").ok().map(|()| key.0)
 }
 
-#[inline]
-fn shown(name: &str) -> &str {
-    let mut end = name.len().min(SHOWN_BYTES);
-    while !name.is_char_boundary(end) {
-        end -= 1;
-    }
-    &name[..end]
-}
-
 impl fmt::Debug for Context {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = f.debug_struct("Context");
-        for feature in &self.features {
-            let name = &self.labels[feature.label_start as usize..feature.label_end as usize];
-            let second = feature.second;
-            match Form::of(feature.name) {
-                Form::Category => fields.field(name, &format_args!("#{second:016x}")),
-                Form::Number => fields.field(name, &f64::from_bits(second)),
-                Form::Tags => fields.field(name, &format_args!("{second} tags")),
-                Form::Vector => fields.field(name, &format_args!("{second} coordinates")),
+        let mut list = f.debug_struct("Context");
+        for (field, name) in fields(&self.packed.words).zip(self.packed.labels()) {
+            match field.value() {
+                Value::Category(key) => list.field(name, &format_args!("#{key:016x}")),
+                Value::Number(number) => list.field(name, &number),
+                Value::Tags(tags) => list.field(name, &format_args!("{} tags", tags.len())),
+                Value::Vector(length, _) => list.field(name, &format_args!("{length} coordinates")),
             };
         }
         match &self.fault {
-            Some(fault) => fields.field("fault", fault).finish(),
-            None => fields.finish(),
+            Some(fault) => list.field("fault", fault).finish(),
+            None => list.finish(),
         }
     }
 }

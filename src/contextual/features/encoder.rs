@@ -1,6 +1,6 @@
 //! Turns a packed context into terms: numbered inputs of a linear model.
 
-use super::field::{Value, fields};
+use super::field::{Field, fields};
 use super::key::{Key, Table, digest};
 use super::number::Basis;
 use super::vector::Standard;
@@ -107,9 +107,12 @@ impl Encoded {
 
 #[derive(Clone, Debug)]
 pub(super) enum Encoding {
-    Values {
+    Category {
         group: usize,
         in_segment: bool,
+    },
+    Tags {
+        group: usize,
     },
     Number {
         basis: Box<Basis>,
@@ -130,7 +133,8 @@ pub(crate) struct Encoder {
     /// By input, a hash that is the same for it in any encoder.
     identities: Vec<u64>,
     inputs: Table<u32>,
-    pub(super) features: Table<Encoding>,
+    /// In the order of the names.
+    pub(super) features: Vec<(u64, Encoding)>,
     /// By a number's slot, the input of its line and its row of the whitening.
     pub(super) lines: Vec<(u32, Vec<f32>)>,
     /// The names of the categories in the segment.
@@ -150,7 +154,7 @@ impl Default for Encoder {
             bands: Vec::new(),
             identities: Vec::new(),
             inputs: Table::default(),
-            features: Table::default(),
+            features: Vec::new(),
             lines: Vec::new(),
             segment: Vec::new(),
         };
@@ -186,7 +190,13 @@ impl Encoder {
     }
 
     pub fn has_feature(&self, name: u64) -> bool {
-        self.features.contains_key(&name)
+        self.place_of(name).is_some()
+    }
+
+    fn place_of(&self, name: u64) -> Option<usize> {
+        self.features
+            .binary_search_by_key(&name, |&(name, _)| name)
+            .ok()
     }
 
     /// The input here that means what `index` does in `other`.
@@ -287,7 +297,7 @@ impl Encoder {
     }
 
     /// Finds all but the terms of lines, whose scores it leaves in `encoded`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn encode_unwhitened(&self, words: &[u64], encoded: &mut Encoded) {
         encoded.terms.clear();
         encoded.vectors.clear();
@@ -300,42 +310,66 @@ impl Encoder {
             input: 1.0,
         });
         let (mut segment, mut members) = (Key::EMPTY, 0);
+        let mut place = 0;
         for field in fields(words) {
-            match (self.features.get(&field.name), field.value) {
-                (Some(&Encoding::Values { group, in_segment }), Value::Category(value)) => {
-                    let identity = identity(field.name, value);
+            // Most contexts have the next feature that the encoder has.
+            if self
+                .features
+                .get(place)
+                .is_none_or(|&(name, _)| name != field.name)
+            {
+                let Some(found) = self.place_of(field.name) else {
+                    continue;
+                };
+                place = found;
+            }
+            match self.features[place].1 {
+                Encoding::Category { group, in_segment } => {
+                    let identity = identity(field.name, field.second);
                     self.push_value(group, identity, 1.0, encoded);
                     if in_segment {
                         (segment, members) = (segment.join(Key(identity)), members + 1);
                     }
                 }
-                (Some(&Encoding::Values { group, .. }), Value::Tags(tags)) => {
-                    // Any number of tags has the prior variance of one value.
-                    let input = (tags.len() as f32).sqrt().recip();
-                    for &tag in tags {
-                        self.push_value(group, identity(field.name, tag), input, encoded);
-                    }
-                }
-                (Some(Encoding::Number { basis, slot, curve }), Value::Number(value)) => {
-                    encoded.scores[*slot] = basis.standardise(value);
+                Encoding::Number {
+                    ref basis,
+                    slot,
+                    curve,
+                } => {
+                    let value = f64::from_bits(field.second);
+                    encoded.scores[slot] = basis.standardise(value);
                     let (knot, fraction) = basis.locate(value);
                     let term = |index, input| Term { index, input };
                     let below = curve + knot;
                     (encoded.terms)
                         .extend([term(below, 1.0 - fraction), term(below + 1, fraction)]);
                 }
-                (Some(Encoding::Vector { standard, group }), Value::Vector(length, pairs))
-                    if length == standard.length() =>
-                {
-                    encoded.vectors.push((*group, encoded.coordinates.len()));
-                    standard.apply(pairs, &mut encoded.coordinates);
-                }
-                _ => {}
+                ref encoding => self.encode_list(encoding, field, encoded),
             }
+            place += 1;
         }
         // One category alone has inputs of its own already.
         if members >= 2 {
             self.push_value(SEGMENT, segment.0, 1.0, encoded);
+        }
+    }
+
+    /// Encodes tags or a vector.
+    #[inline(never)]
+    fn encode_list(&self, encoding: &Encoding, field: Field, encoded: &mut Encoded) {
+        match encoding {
+            Encoding::Tags { group } => {
+                // Any number of tags has the prior variance of one value.
+                let input = (field.extra.len() as f32).sqrt().recip();
+                for &tag in field.extra {
+                    self.push_value(*group, identity(field.name, tag), input, encoded);
+                }
+            }
+            Encoding::Vector { standard, group } if field.length() == standard.length() => {
+                encoded.vectors.push((*group, encoded.coordinates.len()));
+                standard.apply(field.extra, &mut encoded.coordinates);
+            }
+            _ => {}
         }
     }
 
@@ -358,5 +392,16 @@ impl Encoder {
             )
         };
         encoded.vectors.iter().map(slice)
+    }
+
+    /// Each coordinate of one of those as a term.
+    #[inline]
+    pub fn terms_of(&self, (group, coordinates): (usize, &[f32])) -> impl Iterator<Item = Term> {
+        let first = self.groups[group].first;
+        let term = move |(place, &input): (usize, &f32)| Term {
+            index: first + place as u32,
+            input,
+        };
+        coordinates.iter().enumerate().map(term)
     }
 }

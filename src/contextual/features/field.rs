@@ -22,16 +22,11 @@ const FORM_BITS: u64 = 3;
 impl Form {
     #[inline]
     pub fn of(name: u64) -> Self {
-        [Self::Category, Self::Number, Self::Tags, Self::Vector][(name & FORM_BITS) as usize]
-    }
-
-    /// How many words follow a feature's first two, given the second.
-    #[inline]
-    pub(super) fn extra_words(self, second: u64) -> usize {
-        match self {
-            Self::Category | Self::Number => 0,
-            Self::Tags => second as usize,
-            Self::Vector => (second as usize).div_ceil(2),
+        match name & FORM_BITS {
+            0 => Self::Category,
+            1 => Self::Number,
+            2 => Self::Tags,
+            _ => Self::Vector,
         }
     }
 }
@@ -39,14 +34,40 @@ impl Form {
 /// The first word of a feature. A name that is used in two forms is two features.
 #[inline]
 pub(crate) fn name_of(key: Key, form: Form) -> u64 {
-    key.0 & !FORM_BITS | form as u64
+    key_of_name(key.0) | form as u64
+}
+
+/// What all the forms of a name have in common.
+#[inline]
+pub(super) fn key_of_name(name: u64) -> u64 {
+    name & !FORM_BITS
 }
 
 /// One feature of a packed context.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Field<'a> {
     pub name: u64,
-    pub value: Value<'a>,
+    pub(super) second: u64,
+    /// The words after those two.
+    pub(super) extra: &'a [u64],
+}
+
+impl<'a> Field<'a> {
+    #[inline]
+    pub fn value(&self) -> Value<'a> {
+        match Form::of(self.name) {
+            Form::Category => Value::Category(self.second),
+            Form::Number => Value::Number(f64::from_bits(self.second)),
+            Form::Tags => Value::Tags(self.extra),
+            Form::Vector => Value::Vector(self.second as usize, self.extra),
+        }
+    }
+
+    /// A vector's length, and 0 for any other form.
+    #[inline]
+    pub(super) fn length(&self) -> usize {
+        usize::from(Form::of(self.name) == Form::Vector) * self.second as usize
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -63,15 +84,20 @@ pub(crate) enum Value<'a> {
 pub(crate) fn fields(mut words: &[u64]) -> impl Iterator<Item = Field<'_>> {
     std::iter::from_fn(move || {
         let (&[name, second], rest) = words.split_first_chunk()?;
-        words = rest;
-        let mut extra = |form: Form| words.split_off(..form.extra_words(second));
-        let value = match Form::of(name) {
-            Form::Category => Value::Category(second),
-            Form::Number => Value::Number(f64::from_bits(second)),
-            Form::Tags => Value::Tags(extra(Form::Tags)?),
-            Form::Vector => Value::Vector(second as usize, extra(Form::Vector)?),
+        let extra;
+        (extra, words) = match Form::of(name) {
+            Form::Category | Form::Number => (&rest[..0], rest),
+            // A word holds one tag, or two coordinates.
+            form => {
+                let per_word = 1 + usize::from(form == Form::Vector);
+                rest.split_at_checked((second as usize).div_ceil(per_word))?
+            }
         };
-        Some(Field { name, value })
+        Some(Field {
+            name,
+            second,
+            extra,
+        })
     })
 }
 
@@ -92,17 +118,16 @@ pub(super) fn split_pair(word: u64) -> [f32; 2] {
 pub(crate) fn is_well_formed(words: &[u64]) -> bool {
     let (mut used, mut last) = (0, None);
     let is_valid = |field: Field| {
-        let (valid, extra) = match field.value {
-            Value::Category(_) => (true, 0),
-            Value::Number(number) => (number.is_finite(), 0),
-            Value::Tags(tags) => (!tags.is_empty(), tags.len()),
+        let valid = match field.value() {
+            Value::Category(_) => true,
+            Value::Number(number) => number.is_finite(),
+            Value::Tags(tags) => !tags.is_empty(),
             Value::Vector(length, pairs) => {
                 let mut coordinates = pairs.iter().copied().flat_map(split_pair);
-                let fits = (1..=MAX_LENGTH).contains(&length);
-                (fits && coordinates.all(f32::is_finite), pairs.len())
+                (1..=MAX_LENGTH).contains(&length) && coordinates.all(f32::is_finite)
             }
         };
-        used += 2 + extra;
+        used += 2 + field.extra.len();
         valid && last.replace(field.name) < Some(field.name)
     };
     fields(words).all(is_valid) && used == words.len()

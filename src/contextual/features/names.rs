@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::field::{Value, fields};
+use super::field::fields;
 use super::key::Table;
 use super::packed::Packed;
 use crate::error::Error;
@@ -28,10 +28,7 @@ pub(crate) struct Names {
 }
 
 fn shape(packed: &Packed) -> impl Iterator<Item = (u64, usize)> {
-    fields(&packed.words).map(|field| match field.value {
-        Value::Vector(length, _) => (field.name, length),
-        _ => (field.name, 0),
-    })
+    fields(&packed.words).map(|field| (field.name, field.length()))
 }
 
 impl Names {
@@ -42,9 +39,16 @@ impl Names {
     /// Checks each vector's length. Returns whether [`note`](Self::note) has anything to learn.
     #[inline]
     pub fn check(&self, packed: &Packed, offered: bool) -> Result<bool, Error> {
-        if shape(packed).eq(self.last_offered.iter().copied()) {
+        let mut fields = shape(packed);
+        if (self.last_offered.iter()).all(|&last| fields.next() == Some(last))
+            && fields.next().is_none()
+        {
             return Ok(false);
         }
+        self.check_each(packed, offered)
+    }
+
+    fn check_each(&self, packed: &Packed, offered: bool) -> Result<bool, Error> {
         for (name, length) in shape(packed) {
             if let Some(known) = self.get(name).filter(|known| known.length != length) {
                 let (label, before) = (&known.label, known.length);
@@ -64,11 +68,12 @@ impl Names {
             Arc::make_mut(&mut self.table).retain(|&name, _| in_use(name));
             self.last_offered.clear();
         }
-        let mut changed = false;
-        for (place, (name, length)) in shape(packed).enumerate() {
-            if self.get(name).is_none_or(|known| offered && !known.offered) {
-                self.insert(name, packed.label(place), length, offered);
-                changed = true;
+        let is_news = |(name, _)| self.get(name).is_none_or(|known| offered && !known.offered);
+        let changed = shape(packed).any(is_news);
+        if changed {
+            for ((name, length), label) in shape(packed).zip(packed.labels()) {
+                let offered = offered || self.get(name).is_some_and(|known| known.offered);
+                self.insert(name, label, length, offered);
             }
         }
         if offered {

@@ -2,24 +2,85 @@
 
 use std::hash::{Hash, Hasher};
 
+use super::field::{fields, key_of_name};
+
+/// Longer names are cut where they are shown, though all of a name tells it from another.
+const SHOWN_BYTES: usize = 120;
+
 /// A valid context, in a form that means the same in every process. It holds the names of features,
 /// but no category's or tag's text. Two are equal if their features are.
 // It is `pub` only because a play's type names it. No path outside the crate leads to it.
 #[derive(Clone, Debug, Default)]
 pub struct Packed {
-    /// In the format of `field`.
+    /// In the format of `field`, and in the order of the names' keys. So any order packs the same.
     pub(in crate::contextual) words: Vec<u64>,
-    /// For each field, where its name lies in `text`.
-    pub(super) labels: Vec<(u32, u32)>,
-    pub(super) text: String,
+    /// For each feature as it was added: its first word, the length of its name, and that name.
+    labels: Vec<u8>,
 }
 
 impl Packed {
-    /// The name of the feature at this place among the fields.
-    pub(super) fn label(&self, place: usize) -> &str {
-        let (start, end) = self.labels[place];
-        &self.text[start as usize..end as usize]
+    /// It has room for a typical context, which is then built with no reallocation.
+    #[inline]
+    pub(super) fn new() -> Self {
+        Self {
+            words: Vec::with_capacity(16),
+            labels: Vec::with_capacity(120),
+        }
     }
+
+    /// Adds a feature, unless its name is there in any form. Returns whether it did.
+    #[inline(always)]
+    pub(super) fn add(&mut self, label: &str, head: [u64; 2], extra: &[u64]) -> bool {
+        let mut start = 0;
+        for field in fields(&self.words) {
+            if key_of_name(field.name) == key_of_name(head[0]) {
+                return false;
+            } else if field.name > head[0] {
+                break;
+            }
+            start += 2 + field.extra.len();
+        }
+        let (length, end) = (self.words.len(), start + 2 + extra.len());
+        self.words.extend(head);
+        self.words.extend_from_slice(extra);
+        if start < length {
+            self.words.copy_within(start..length, end);
+            self.words[start..start + 2].copy_from_slice(&head);
+            self.words[start + 2..end].copy_from_slice(extra);
+        }
+        self.add_label(head[0], label);
+        true
+    }
+
+    #[inline(always)]
+    fn add_label(&mut self, name: u64, label: &str) {
+        let label = shown(label);
+        let mut head = [label.len() as u8; 9];
+        head[..8].copy_from_slice(&name.to_le_bytes());
+        self.labels.extend_from_slice(&head);
+        self.labels.extend_from_slice(label.as_bytes());
+    }
+
+    /// The features' names, in the order of the fields.
+    pub(super) fn labels(&self) -> impl ExactSizeIterator<Item = &str> {
+        let (mut rest, mut found) = (&self.labels[..], Vec::with_capacity(8));
+        while let Some((&[name @ .., length], after)) = rest.split_first_chunk::<9>() {
+            let label;
+            (label, rest) = after.split_at(length.into());
+            found.push((u64::from_le_bytes(name), label));
+        }
+        found.sort_unstable();
+        (found.into_iter()).map(|(_, label)| str::from_utf8(label).expect("a name is text"))
+    }
+}
+
+#[inline]
+pub(super) fn shown(name: &str) -> &str {
+    let mut end = name.len().min(SHOWN_BYTES);
+    while !name.is_char_boundary(end) {
+        end -= 1;
+    }
+    &name[..end]
 }
 
 impl PartialEq for Packed {
@@ -47,10 +108,7 @@ mod saving {
 
     impl Serialize for Packed {
         fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-            let labels: Vec<_> = (0..self.labels.len())
-                .map(|place| self.label(place))
-                .collect();
-            (&self.words, labels).serialize(serializer)
+            (&self.words, self.labels().collect::<Vec<_>>()).serialize(serializer)
         }
     }
 
@@ -60,17 +118,11 @@ mod saving {
             if !is_well_formed(&words) || fields(&words).count() != names.len() {
                 return Err(D::Error::custom("the context is damaged"));
             }
-            let mut end = 0;
-            let place = |name: &String| {
-                end += name.len() as u32;
-                (end - name.len() as u32, end)
-            };
-            let (labels, text) = (names.iter().map(place).collect(), names.concat());
-            Ok(Self {
-                words,
-                labels,
-                text,
-            })
+            let mut packed = Self::default();
+            for (field, label) in fields(&words).zip(&names) {
+                packed.add_label(field.name, label);
+            }
+            Ok(Self { words, ..packed })
         }
     }
 }

@@ -128,7 +128,7 @@ impl<'a> Survey<'a> {
             tally.contexts += 1;
             let mut count =
                 |value| *tally.values.entry(identity(field.name, value)).or_default() += plays;
-            match field.value {
+            match field.value() {
                 Value::Category(value) => count(value),
                 Value::Tags(tags) => tags.iter().copied().for_each(count),
                 Value::Number(value) => {
@@ -140,7 +140,7 @@ impl<'a> Survey<'a> {
                 Value::Vector(..) => {}
             }
             if !tally.offered {
-                let value = match field.value {
+                let value = match field.value() {
                     Value::Category(value) => value,
                     Value::Number(value) => value.to_bits(),
                     Value::Tags(words) | Value::Vector(_, words) => digest(0, words),
@@ -214,11 +214,15 @@ impl<'a> Survey<'a> {
                         in_segment = tally.values.len() > 1 && combinations <= MAX_SEGMENTS;
                     }
                     encoder.segment.extend(in_segment.then_some(name));
-                    Encoding::Values { group, in_segment }
+                    match form {
+                        Form::Category => Encoding::Category { group, in_segment },
+                        _ => Encoding::Tags { group },
+                    }
                 }
             };
-            encoder.features.insert(name, encoding);
+            encoder.features.push((name, encoding));
         }
+        encoder.features.sort_unstable_by_key(|&(name, _)| name);
         if encoder.lines.len() > 1 {
             whiten(&mut encoder, &self.contexts.finish(CONTEXT_SAMPLE), pace).await;
         }

@@ -4,13 +4,14 @@
 //! are first folded into one number for each row that the profile's cells use, and each cell then
 //! needs only its own rows. That number's place in a short list is its `local`.
 
+use std::array::from_fn;
 use std::ops::Range;
 
 use super::cells::{Cells, restate};
 use super::fit::Request;
 use super::item::{Item, Span};
 use super::weights::{Lanes, Model, reaching};
-use crate::contextual::features::{Encoded, LANES, Term};
+use crate::contextual::features::{Encoded, LANES};
 use crate::contextual::pace::Pace;
 use crate::sums::Sums;
 
@@ -38,6 +39,16 @@ pub(super) struct Part {
     spans: Range<usize>,
 }
 
+/// Four terms of an observation, which are worked on together. Any that it lacks have the input 0,
+/// and a spare local each.
+#[derive(Clone, Copy, Debug)]
+struct Quad {
+    locals: [u32; QUAD],
+    inputs: [f32; QUAD],
+}
+
+const QUAD: usize = 4;
+
 /// A vector, whose coordinates have consecutive locals.
 #[derive(Clone, Debug)]
 struct Run {
@@ -49,10 +60,9 @@ struct Run {
 pub(super) struct Design {
     pub parts: Vec<Part>,
     pub observations: Vec<Observation>,
-    /// By observation, where its terms and its runs start. One more entry ends the last.
+    /// By observation, where its quads and its runs start. One more entry ends the last.
     starts: Vec<(u32, u32)>,
-    /// Their indexes are locals.
-    terms: Vec<Term>,
+    quads: Vec<Quad>,
     runs: Vec<Run>,
     coordinates: Vec<f32>,
     /// Each span of each part, with its links.
@@ -68,7 +78,7 @@ pub(super) struct Design {
 /// The rows that the part being built uses.
 #[derive(Default)]
 struct Locals {
-    /// By local: its row, its count of results and their Σ r.
+    /// By local: its row, its count of results and their Σ r. The first are the spare ones.
     list: Vec<(u32, f64, f64)>,
     /// By row, one more than its local, or 0.
     of_row: Vec<u32>,
@@ -94,7 +104,8 @@ impl Locals {
     }
 
     fn clear(&mut self) {
-        for (row, ..) in self.list.drain(..) {
+        self.list.resize(self.list.len().max(QUAD), (0, 0.0, 0.0));
+        for (row, ..) in self.list.drain(QUAD..) {
             *reaching(&mut self.of_row, row as usize) = 0;
         }
     }
@@ -141,6 +152,7 @@ impl Design {
         let mut start = 0;
         for (profile, end) in cells.profiles.iter().zip(ends) {
             model.admit(profile, &mut item, &mut encoded);
+            locals.clear();
             let first = self.observations.len();
             let add = |place: usize| {
                 let cell = &cells.list[order[place] as usize];
@@ -151,7 +163,7 @@ impl Design {
                 let mut sums = restate(sums, &request.stated, &model.scale);
                 // Rounding can leave a little less than nothing.
                 (sums.successes, sums.failures) = (sums.successes.max(0.0), sums.failures.max(0.0));
-                self.add_terms(&encoded, &item, sums, model, &mut locals);
+                self.add_terms(&mut encoded, &item, sums, model, &mut locals);
                 self.observations.push(Observation {
                     sums,
                     sampled: cell.sampled,
@@ -164,57 +176,59 @@ impl Design {
             pace.each(start..end, work, add).await;
             start = end;
             let first_span = self.spans.len();
-            for span in &item.spans {
-                self.link(span, &locals, model, pace).await;
+            for span in item.spans() {
+                self.link(&span, &locals, model, pace).await;
             }
             self.parts.push(Part {
                 observations: first..self.observations.len(),
-                column: item.column as usize,
+                column: item.column(),
                 assumed,
                 locals: locals.list.len(),
                 spans: first_span..self.spans.len(),
             });
-            locals.clear();
         }
     }
 
     #[inline]
     fn add_terms(
         &mut self,
-        context: &Encoded,
+        context: &mut Encoded,
         item: &Item,
         sums: Sums,
         model: &Model,
         locals: &mut Locals,
     ) {
+        if !context.is_complete() {
+            (context.terms).retain(|term| !model.rows.is_unseen(term.index));
+        }
+        if !context.vectors.is_empty() {
+            let matches: Vec<_> = model.matches(context, item).collect();
+            context.terms.extend(matches);
+        }
         // To move a long list would make one call slow, so this soon makes room for all the rest.
         let done = self.observations.len();
         let left =
             (self.observations.capacity() - done).min(if done < 256 { 256 } else { usize::MAX });
         make_room(
-            &mut self.terms,
-            context.terms.len() + model.matched.len(),
+            &mut self.quads,
+            context.terms.len().div_ceil(QUAD),
             done,
             left,
         );
         make_room(&mut self.coordinates, context.coordinates.len(), done, left);
         let (count, successes) = (sums.count(), sums.successes);
-        let localise = |term: Term| {
-            let local = locals.find(term.index, 1);
-            let totals = &mut locals.list[local];
-            (totals.1, totals.2) = (totals.1 + count, totals.2 + successes);
-            Term {
-                index: local as u32,
-                ..term
+        for terms in context.terms.chunks(QUAD) {
+            self.quads.push(Quad {
+                locals: [0, 1, 2, 3],
+                inputs: [0.0; QUAD],
+            });
+            let quad = self.quads.last_mut().expect("one was just added");
+            for (place, term) in terms.iter().take(QUAD).enumerate() {
+                let local = locals.find(term.index, 1);
+                let totals = &mut locals.list[local];
+                (totals.1, totals.2) = (totals.1 + count, totals.2 + successes);
+                (quad.locals[place], quad.inputs[place]) = (local as u32, term.input);
             }
-        };
-        let terms = context.terms.iter().copied();
-        if context.is_complete() && context.vectors.is_empty() {
-            self.terms.extend(terms.map(localise));
-        } else {
-            let seen = terms.filter(|term| !model.rows.is_unseen(term.index));
-            self.terms
-                .extend(seen.chain(model.matches(context, item)).map(localise));
         }
         for (group, coordinates) in model.rows.vectors(context) {
             let start = self.coordinates.len();
@@ -225,14 +239,11 @@ impl Design {
             });
         }
         self.starts
-            .push((self.terms.len() as u32, self.runs.len() as u32));
+            .push((self.quads.len() as u32, self.runs.len() as u32));
     }
 
     async fn link(&mut self, span: &Span, locals: &Locals, model: &mut Model, pace: &mut Pace) {
-        if model
-            .columns
-            .is_unseen(span.band * LANES as u32 + u32::from(span.lane.unwrap_or(0)))
-        {
+        if model.columns.is_unseen(span.first()) {
             return;
         }
         let start = self.links.len();
@@ -248,13 +259,13 @@ impl Design {
                 }
             }
         };
-        pace.each(0..locals.list.len(), 12, link).await;
+        pace.each(QUAD..locals.list.len(), 12, link).await;
         self.spans.push((*span, start..self.links.len()));
     }
 
     /// The work of one product with the matrix, and of that for one observation.
     pub fn work(&self) -> (usize, usize) {
-        let of_cells = self.terms.len() + self.coordinates.len() / 2;
+        let of_cells = 3 * self.quads.len() + self.coordinates.len() / 2;
         (
             of_cells + 2 * self.links.len(),
             1 + of_cells / self.observations.len().max(1),
@@ -266,7 +277,8 @@ impl Design {
         size_of_val(&self.observations[..])
             + size_of_val(&self.parts[..])
             + size_of_val(&self.spans[..])
-            + 8 * (self.starts.len() + self.terms.len() + self.links.len())
+            + size_of_val(&self.quads[..])
+            + 8 * (self.starts.len() + self.links.len())
             + 4 * self.coordinates.len()
     }
 
@@ -317,26 +329,44 @@ impl Design {
         work
     }
 
+    /// The inputs of each of these observations.
     #[inline(always)]
-    fn inputs(&self, observation: usize) -> (&[Term], &[Run]) {
-        let (start, end) = (self.starts[observation], self.starts[observation + 1]);
-        let runs = if self.runs.is_empty() {
-            &[]
-        } else {
-            &self.runs[start.1 as usize..end.1 as usize]
-        };
-        (&self.terms[start.0 as usize..end.0 as usize], runs)
+    pub fn inputs(&self, observations: Range<usize>) -> impl Iterator<Item = Inputs<'_>> {
+        let (quads, runs, coordinates) = (&self.quads[..], &self.runs[..], &self.coordinates[..]);
+        let starts = &self.starts[observations.start..=observations.end];
+        (starts.iter().zip(&starts[1..])).map(move |(start, end)| Inputs {
+            quads: &quads[start.0 as usize..end.0 as usize],
+            runs: if start.1 == end.1 {
+                &[]
+            } else {
+                &runs[start.1 as usize..end.1 as usize]
+            },
+            coordinates,
+        })
     }
+}
 
-    /// The sum of an observation's inputs times its part's locals.
+/// The inputs of one observation.
+#[derive(Clone, Copy)]
+pub(super) struct Inputs<'a> {
+    quads: &'a [Quad],
+    runs: &'a [Run],
+    coordinates: &'a [f32],
+}
+
+impl Inputs<'_> {
+    /// The sum of the inputs times their part's locals. `POWER` is that of the inputs.
     #[inline(always)]
-    pub fn gather<const POWER: i32>(&self, observation: usize, locals: &[f64]) -> f64 {
-        let (terms, runs) = self.inputs(observation);
-        let mut sum = 0.0;
-        for term in terms {
-            sum += f64::from(term.input).powi(POWER) * locals[term.index as usize];
+    pub fn gather<const POWER: i32>(&self, locals: &[f64]) -> f64 {
+        let mut sums = [0.0; QUAD];
+        for quad in self.quads {
+            let values = from_fn::<_, QUAD, _>(|place| locals[quad.locals[place] as usize]);
+            sums = from_fn(|place| {
+                sums[place] + f64::from(quad.inputs[place]).powi(POWER) * values[place]
+            });
         }
-        for run in runs {
+        let mut sum = (sums[0] + sums[2]) + (sums[1] + sums[3]);
+        for run in self.runs {
             sum += dense_dot::<POWER>(
                 &self.coordinates[run.coordinates.clone()],
                 &locals[run.local..],
@@ -347,17 +377,23 @@ impl Design {
 
     /// The transpose of [`gather`](Self::gather): adds the inputs times `value` to the locals.
     #[inline(always)]
-    pub fn scatter<const POWER: i32>(&self, observation: usize, value: f64, locals: &mut [f64]) {
-        let (terms, runs) = self.inputs(observation);
-        for term in terms {
-            locals[term.index as usize] += f64::from(term.input).powi(POWER) * value;
-        }
-        for run in runs {
-            let inputs = &self.coordinates[run.coordinates.clone()];
-            for (local, &input) in locals[run.local..].iter_mut().zip(inputs) {
-                *local += f64::from(input).powi(POWER) * value;
+    pub fn scatter<const POWER: i32>(&self, value: f64, locals: &mut [f64]) {
+        for quad in self.quads {
+            for (&local, &input) in quad.locals.iter().zip(&quad.inputs) {
+                locals[local as usize] += f64::from(input).powi(POWER) * value;
             }
         }
+        for run in self.runs {
+            let inputs = &self.coordinates[run.coordinates.clone()];
+            dense_add::<POWER>(inputs, value, &mut locals[run.local..]);
+        }
+    }
+}
+
+#[inline(never)]
+fn dense_add<const POWER: i32>(inputs: &[f32], value: f64, locals: &mut [f64]) {
+    for (local, &input) in locals.iter_mut().zip(inputs) {
+        *local += f64::from(input).powi(POWER) * value;
     }
 }
 

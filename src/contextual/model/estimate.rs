@@ -19,7 +19,7 @@ pub(crate) struct Estimate {
 impl Model {
     /// An item's score in a context, without the [offset](Self::offset).
     pub fn estimate(&self, context: &Encoded, item: &Item) -> Estimate {
-        let (band, lane) = (item.column / LANES as u32, item.column as usize % LANES);
+        let (band, lane) = ((item.column() / LANES) as u32, item.column() % LANES);
         let own_variance = |row, prior: f32| {
             f64::from(
                 self.block(row, band)
@@ -28,7 +28,7 @@ impl Model {
         };
         let level = own_variance(0, 0.0);
         let mut confounding =
-            (self.confounding.get(item.column as usize)).map_or(0.0, |&each| f64::from(each));
+            (self.confounding.get(item.column())).map_or(0.0, |&each| f64::from(each));
         let mut estimate = Estimate::default();
         let mut add = |Term { index: row, input }| {
             let (group, square) = (self.rows.group_of(row), f64::from(input * input));
@@ -52,9 +52,9 @@ impl Model {
             let shared =
                 (self.summary(row).shared_variance).unwrap_or(self.prior(row, CONSTANT as u32));
             estimate.shared_variance += square * exposed * exposed * f64::from(shared);
-            let spread = |span: &Span| self.prior(row, span.band) * dot(&span.inputs, &span.inputs);
-            let between_arms = prior as f32 + item.spans[2..].iter().map(spread).sum::<f32>();
-            for (place, span) in item.spans.iter().enumerate() {
+            let spread = |span: Span| self.prior(row, span.band) * dot(&span.inputs, &span.inputs);
+            let between_arms = prior as f32 + item.spans().skip(2).map(spread).sum::<f32>();
+            for (place, span) in item.spans().enumerate() {
                 let span_prior = self.prior(row, span.band);
                 let block = (self.block(row, span.band).copied()).unwrap_or(Block::new(span_prior));
                 // An attribute's weight is seen only through the arms that have it, which differ in

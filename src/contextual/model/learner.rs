@@ -9,9 +9,10 @@ use std::sync::{Arc, OnceLock};
 use super::baseline::Baseline;
 use super::cells::{Cells, MAX_CELLS, within};
 use super::fit::{Fitted, Request, fit};
+use super::item::Item;
 use super::late::Late;
 use super::profile::Profile;
-use super::step::{Scratch, Surprise};
+use super::step::{Scratch, Subject, Surprise};
 use super::weights::Model;
 use crate::contextual::features::{Encoded, Encoder, Names, Packed};
 use crate::contextual::pace::{Job, Pace, finish};
@@ -201,13 +202,7 @@ impl Learner {
 
     /// Learns `sums` of rewards on the stated scale.
     #[inline]
-    pub fn learn(
-        &mut self,
-        profile: &Arc<Profile>,
-        context: &[u64],
-        sums: Sums,
-        situation: Situation,
-    ) {
+    pub fn learn(&mut self, arm: Subject, context: &[u64], sums: Sums, situation: Situation) {
         let count = sums.count();
         if std::mem::take(&mut self.batch_is_over) {
             self.batch = 0.0;
@@ -215,12 +210,12 @@ impl Learner {
         self.batch += count;
         self.results += count;
         if self.exact.get().is_some() {
-            self.follow_exactly(profile, context, sums);
+            self.follow_exactly(arm.profile, context, sums);
         }
         if self.job.is_none() && self.queue.is_empty() {
-            self.absorb(profile, context, sums, situation.now);
+            self.absorb(arm, context, sums, situation.now);
         } else {
-            self.enqueue(profile, context, sums, situation.now);
+            self.enqueue(arm.profile, context, sums, situation.now);
         }
         if self.job.is_some() || !self.queue.is_empty() || self.is_due(situation) {
             self.work(situation);
@@ -250,11 +245,11 @@ impl Learner {
     }
 
     /// The mean reward that the running model expects, on the scale as far as it has widened.
-    pub fn predict(&mut self, profile: &Profile, context: &[u64]) -> f64 {
+    pub fn predict(&mut self, arm: Subject, context: &[u64]) -> f64 {
         let model = &self.state.model;
         let amount = model
             .scale
-            .amount(model.predict(profile, context, &mut self.scratch));
+            .amount(model.predict(arm, context, &mut self.scratch));
         self.scale.position(amount).clamp(1e-12, 1.0 - 1e-12)
     }
 
@@ -281,13 +276,13 @@ impl Learner {
     }
 
     #[inline]
-    fn absorb(&mut self, profile: &Arc<Profile>, context: &[u64], sums: Sums, time: u64) {
+    fn absorb(&mut self, arm: Subject, context: &[u64], sums: Sums, time: u64) {
         let state = Arc::get_mut(&mut self.state).expect("no fit is running");
         state
             .cells
-            .add((profile, context), sums, (time, self.half_life));
+            .add((arm.profile, context), sums, (time, self.half_life));
         let sums = within(sums, &self.stated, &state.model.scale);
-        let surprise = state.model.step(profile, context, sums, &mut self.scratch);
+        let surprise = state.model.step(arm, context, sums, &mut self.scratch);
         self.schedule.results += sums.count();
         let total = &mut self.schedule.surprise;
         total.residual += surprise.residual;
@@ -321,7 +316,13 @@ impl Learner {
                 let Some(next) = self.queue.pop_front() else {
                     break;
                 };
-                self.absorb(&next.profile, &next.context, next.sums, next.time);
+                let (profile, item) = (&next.profile, &mut Item::default());
+                self.absorb(
+                    Subject { profile, item },
+                    &next.context,
+                    next.sums,
+                    next.time,
+                );
             }
             return;
         }
@@ -428,14 +429,20 @@ impl Learner {
 
     /// Keeps a reading's fit up to date by steps, so that reading after each result stays cheap.
     #[cold]
-    fn follow_exactly(&mut self, profile: &Profile, context: &[u64], sums: Sums) {
+    fn follow_exactly(&mut self, profile: &Arc<Profile>, context: &[u64], sums: Sums) {
         self.since_exact += sums.count();
         if self.state.cells.len() <= FEW_CELLS || 16.0 * self.since_exact >= self.results {
             self.since_exact = 0.0;
             self.exact.take();
         } else if let Some(model) = self.exact.get_mut() {
             let sums = within(sums, &self.stated, &model.scale);
-            model.step(profile, context, sums, &mut Scratch::default());
+            let item = &mut Item::default();
+            model.step(
+                Subject { profile, item },
+                context,
+                sums,
+                &mut Scratch::default(),
+            );
         }
     }
 }

@@ -31,4 +31,5 @@ pub(super) use item::Item;
 pub(super) use learner::{Learner, Situation};
 pub(super) use logistic::{logistic, logit};
 pub(super) use profile::Profile;
+pub(super) use step::Subject;
 pub(super) use weights::{Block, Lanes, Model};

@@ -59,17 +59,17 @@ pub(super) async fn summarise(
     model.summaries = Vec::with_capacity(rows);
     let summarise = |row: usize| {
         let (shared, plays, mean) = overall(model, row as u32);
-        let group = &model.rows.groups[model.rows.group_of(row as u32)];
+        let group = model.rows.group_of(row as u32);
+        let (prior, group) = (model.priors.variance(group, ARM), &model.rows.groups[group]);
         let mut summary = Row {
             plays: plays as f32,
             worth: 1.0,
-            fair_information: (solver.information[shared][0] / arms) as f32,
+            fair_precision: (solver.information[shared][0] / arms) as f32 + prior.recip(),
             quota: 0.0,
             shared_variance: (shared > 0).then(|| solver.inverses[shared][0] as f32),
         };
         if group.kind == Kind::Vector {
             // Coordinates are correlated, so their variances overstate what a wide prior leaves open.
-            let prior = model.priors.variance(model.rows.group_of(row as u32), ARM);
             summary.worth = 1.0 / (1.0 + prior / HALF_WORTH_VARIANCE);
         }
         if row > 0 && group.kind.has_values() {

@@ -10,8 +10,9 @@
 //! weights leaves the shared one its own precision less Σ cₖIₖ, which is the Schur complement.
 
 use std::array::from_fn;
+use std::ops::Range;
 
-use super::design::{Design, Weights};
+use super::design::{Design, Observation, Weights};
 use super::logistic::{chances, loss};
 use super::priors::Evidence;
 use super::weights::{Lanes, Model, Noise};
@@ -102,8 +103,15 @@ impl<'a> Solver<'a> {
         for part in &design.parts {
             pace.spend(design.fold::<POWER>(part, weights, locals))
                 .await;
-            let add = |observation| sums.push(design.gather::<POWER>(observation, locals));
-            pace.each(part.observations.clone(), design.work().1, add)
+            let add = |portion| {
+                let locals = &locals[..];
+                sums.extend(
+                    design
+                        .inputs(portion)
+                        .map(|inputs| inputs.gather::<POWER>(locals)),
+                );
+            };
+            pace.portions(part.observations.clone(), design.work().1, add)
                 .await;
         }
         sums
@@ -213,22 +221,24 @@ impl<'a> Solver<'a> {
             let weight = model.noises[part.column].dispersion(model.reach).recip();
             design.clear(part, gradient);
             design.clear(part, information);
-            let add = |place: usize| {
-                let (sums, kept) = (design.observations[place].sums, self.curvatures[place]);
-                let (p, q) = if kept > 0.0 {
-                    (kept, 1.0 - kept)
-                } else {
-                    (1.0 + kept, -kept)
-                };
-                self.curvatures[place] = weight * sums.count() * p * q;
-                design.scatter::<1>(
-                    place,
-                    weight * (sums.successes * q - sums.failures * p),
-                    gradient,
-                );
-                design.scatter::<2>(place, self.curvatures[place], information);
+            let add = |portion: Range<usize>| {
+                let (gradient, information) = (&mut gradient[..], &mut information[..]);
+                let observations = design.observations[portion.clone()].iter();
+                let all = observations.zip(&mut self.curvatures[portion.clone()]);
+                for ((Observation { sums, .. }, curvature), inputs) in
+                    all.zip(design.inputs(portion))
+                {
+                    let (p, q) = match *curvature {
+                        kept if kept > 0.0 => (kept, 1.0 - kept),
+                        kept => (1.0 + kept, -kept),
+                    };
+                    *curvature = weight * sums.count() * p * q;
+                    inputs
+                        .scatter::<1>(weight * (sums.successes * q - sums.failures * p), gradient);
+                    inputs.scatter::<2>(*curvature, information);
+                }
             };
-            pace.each(part.observations.clone(), 2 * design.work().1, add)
+            pace.portions(part.observations.clone(), 2 * design.work().1, add)
                 .await;
             let work = design.unfold::<1>(part, gradient, &mut self.residual);
             pace.spend(work + design.unfold::<2>(part, information, &mut self.information))
@@ -323,14 +333,17 @@ impl<'a> Solver<'a> {
             for part in &design.parts {
                 let work = design.fold::<1>(part, &direction, folded);
                 design.clear(part, sums);
-                let (folded, sums, curvatures) = (&folded[..], &mut sums[..], &self.curvatures[..]);
-                let add = |place: usize| {
-                    let moved = design.gather::<1>(place, folded);
-                    let pull = curvatures[place] * moved;
-                    curvature += pull * moved;
-                    design.scatter::<1>(place, pull, sums);
+                let add = |portion: Range<usize>| {
+                    let (folded, sums, mut total) = (&folded[..], &mut sums[..folded.len()], 0.0);
+                    let curvatures = &self.curvatures[portion.clone()];
+                    for (inputs, curvature) in design.inputs(portion).zip(curvatures) {
+                        let moved = inputs.gather::<1>(folded);
+                        total += curvature * moved * moved;
+                        inputs.scatter::<1>(curvature * moved, sums);
+                    }
+                    curvature += total;
                 };
-                pace.each(part.observations.clone(), 2 * design.work().1, add)
+                pace.portions(part.observations.clone(), 2 * design.work().1, add)
                     .await;
                 pace.spend(work + design.unfold::<1>(part, sums, &mut spare))
                     .await;

@@ -5,11 +5,13 @@
 //! The best linear estimate moves a weight of variance v and input x by vx·Σ(r − p) / (φ + hV), and
 //! adds x²h / φ to its precision.
 
-use super::item::Item;
+use std::sync::Arc;
+
+use super::item::{Item, Span};
 use super::logistic::chances;
 use super::profile::Profile;
 use super::weights::{Model, reaching};
-use crate::contextual::features::{ARM, Encoded, Kind, LANES, Term};
+use crate::contextual::features::{Encoded, Kind, LANES, Term};
 use crate::sums::Sums;
 
 /// A step moves the score by at most this, since the linear estimate overshoots on a surprise.
@@ -20,9 +22,8 @@ const LONGEST_MOVE: f64 = 2.0;
 pub(super) struct Scratch {
     context: Encoded,
     attributes: Encoded,
-    item: Item,
-    /// The block, the lane and the input of each weight in the score.
-    weights: Vec<(u32, u32, f32)>,
+    /// For each of the arm's spans, and each term of the context, the number of their block or 0.
+    blocks: Vec<u32>,
     /// If `context` is as a choice left it, the model's generation and the packed context.
     last_choice: (u64, Vec<u64>),
 }
@@ -38,6 +39,12 @@ impl Scratch {
     }
 }
 
+/// The arm that a result is of. The item is a cache of the profile, and may be out of date.
+pub(crate) struct Subject<'a> {
+    pub profile: &'a Arc<Profile>,
+    pub item: &'a mut Item,
+}
+
 /// How far some results were from what the model expected.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Surprise {
@@ -48,19 +55,17 @@ pub(super) struct Surprise {
 
 impl Model {
     /// The mean reward that the model expects, on its scale.
-    pub(super) fn predict(&self, profile: &Profile, words: &[u64], scratch: &mut Scratch) -> f64 {
-        let Scratch {
-            context,
-            attributes,
-            item,
-            ..
-        } = scratch;
+    pub(super) fn predict(&self, arm: Subject, words: &[u64], scratch: &mut Scratch) -> f64 {
+        let Subject { profile, item } = arm;
+        let context = &mut scratch.context;
         self.rows.encode(words, context);
         scratch.last_choice.0 = 0;
-        self.describe(profile, item, attributes);
+        if !self.is_current(item, true) {
+            self.describe(profile, item, &mut scratch.attributes);
+        }
         let mut score = self.offset(words, profile.serial);
         let mut add = |term: Term| {
-            for span in &item.spans {
+            for span in item.spans() {
                 if let Some(block) = self.block(term.index, span.band) {
                     span.each(|lane, input| {
                         score += f64::from(term.input * input * block.means[lane])
@@ -74,10 +79,9 @@ impl Model {
     }
 
     /// Takes a step for `sums` of rewards on the model's scale.
-    #[inline]
     pub(super) fn step(
         &mut self,
-        profile: &Profile,
+        Subject { profile, item }: Subject,
         words: &[u64],
         sums: Sums,
         scratch: &mut Scratch,
@@ -85,8 +89,7 @@ impl Model {
         let Scratch {
             context,
             attributes,
-            item,
-            weights,
+            blocks,
             last_choice,
         } = scratch;
         // A result often follows its choice, which has encoded the same context.
@@ -95,13 +98,8 @@ impl Model {
             self.rows.admit(context);
         }
         last_choice.0 = 0;
-        self.admit(profile, item, attributes);
-        if !(context.is_complete() && attributes.is_complete()) {
-            context
-                .terms
-                .retain(|term| !self.rows.is_unseen(term.index));
-            let first = |band, lane: Option<u8>| band * LANES as u32 + u32::from(lane.unwrap_or(0));
-            (item.spans).retain(|span| !self.columns.is_unseen(first(span.band, span.lane)));
+        if !self.is_admitted(item) {
+            self.admit(profile, item, attributes);
         }
         if !context.vectors.is_empty() {
             let mut terms = Vec::with_capacity(context.terms.len() + context.coordinates.len() + 1);
@@ -109,39 +107,39 @@ impl Model {
             terms.extend(self.matches(context, item));
             context.terms = terms;
         }
+        let terms = &context.terms[..];
 
+        blocks.resize(terms.len() * (item.terms.len() + item.pieces.len()), 0);
         let (mut score, mut variance) = (self.offset(words, profile.serial), 0.0);
-        weights.clear();
+        let mut lists = blocks.chunks_exact_mut(terms.len());
+        item.spans().for_each(|span| {
+            let numbers = lists.next().expect("each span has a list");
+            self.find_or_add_all(terms, &span, numbers);
+            span.each(|lane, factor| {
+                let (mut mean, mut spread) = (0.0, 0.0);
+                for (term, &number) in terms.iter().zip(&*numbers) {
+                    let block = &self.blocks[number as usize];
+                    mean += term.input * block.means[lane];
+                    spread += term.input * term.input * block.variances[lane];
+                }
+                score += f64::from(factor * mean);
+                variance += f64::from(factor * factor * spread);
+            });
+        });
+
         let mut from_vectors = 0.0;
-        for span in &item.spans {
-            let column_group = self.columns.group_of_band(span.band as usize);
-            for &Term { index: row, input } in &context.terms {
-                let prior = self.priors.variance(self.rows.group_of(row), column_group);
-                if prior > 0.0 {
-                    let number = self.find_or_add(row, span.band, prior);
-                    let block = &self.blocks[number];
-                    span.each(|lane, factor| {
-                        let input = input * factor;
-                        score += f64::from(input * block.means[lane]);
-                        variance += input * input * block.variances[lane];
-                        weights.push((number as u32, lane as u32, input));
-                    });
-                }
-            }
-        }
-
         if !context.vectors.is_empty() {
-            for &(number, lane, input) in &*weights {
-                let (row_group, column_group) = self.groups_of(number as usize);
-                if column_group == ARM && self.rows.groups[row_group].kind == Kind::Vector {
+            let lane = item.column() % LANES;
+            for (term, &number) in terms.iter().zip(&blocks[terms.len()..]) {
+                if self.rows.groups[self.rows.group_of(term.index)].kind == Kind::Vector {
                     from_vectors +=
-                        f64::from(input * self.blocks[number as usize].means[lane as usize]);
+                        f64::from(term.input * self.blocks[number as usize].means[lane]);
                 }
             }
         }
 
-        let ((p, q), variance) = (chances(score), f64::from(variance));
-        let noise = reaching(&mut self.noises, item.column as usize);
+        let (p, q) = chances(score);
+        let noise = reaching(&mut self.noises, item.column());
         noise.error += sums.successes * q * q + sums.failures * p * p - sums.products;
         noise.interior += sums.products;
         let dispersion = noise.dispersion(self.reach);
@@ -152,16 +150,46 @@ impl Model {
         let limit = (LONGEST_MOVE / variance).min(1e30);
         let gain = (residual / (dispersion + curvature * variance)).clamp(-limit, limit) as f32;
         let (information, count) = ((curvature / dispersion) as f32, sums.count() as f32);
-        for &(number, lane, input) in &*weights {
-            let (block, lane) = (&mut self.blocks[number as usize], lane as usize % LANES);
-            let variance = block.variances[lane];
-            block.means[lane] += variance * input * gain;
-            block.variances[lane] = variance / (1.0 + variance * input * input * information);
-            block.plays[lane] += count;
-        }
+        let (mut lists, all) = (blocks.chunks_exact(terms.len()), &mut self.blocks[..]);
+        item.spans().for_each(|span| {
+            let numbers = lists.next().expect("each span has a list");
+            span.each(|lane, factor| {
+                let (gain, information) = (factor * gain, factor * factor * information);
+                // The placeholder's variances are 0, so its means stay 0.
+                for (term, &number) in terms.iter().zip(numbers) {
+                    let block = &mut all[number as usize];
+                    let (variance, input) = (block.variances[lane], term.input);
+                    block.means[lane] += variance * input * gain;
+                    block.variances[lane] =
+                        variance / (1.0 + variance * input * input * information);
+                    block.plays[lane] += count;
+                }
+            });
+        });
         Surprise {
             residual: residual / dispersion,
             variance: curvature / dispersion,
+        }
+    }
+
+    /// Sets `numbers` to the blocks of these terms with a span, or to 0 where a pair has no weight.
+    #[inline(always)]
+    fn find_or_add_all(&mut self, terms: &[Term], span: &Span, numbers: &mut [u32]) {
+        if self.columns.is_unseen(span.first()) {
+            return numbers.fill(0);
+        }
+        let (band, mut is_any_missing) = (self.band(span.band), false);
+        for (term, number) in terms.iter().zip(&mut *numbers) {
+            *number = band.find(term.index) as u32;
+            is_any_missing |= *number == 0;
+        }
+        if is_any_missing {
+            for (term, number) in terms.iter().zip(numbers).filter(|(_, found)| **found == 0) {
+                let prior = self.prior(term.index, span.band);
+                if prior > 0.0 && !self.rows.is_unseen(term.index) {
+                    *number = self.find_or_add(term.index, span.band, prior) as u32;
+                }
+            }
         }
     }
 }

@@ -10,7 +10,7 @@ use super::item::Item;
 use super::logistic::logistic;
 use super::profile::Profile;
 use super::weights::Model;
-use crate::contextual::features::{Context, Encoded, Encoder, LANES, Names};
+use crate::contextual::features::{Context, Encoded, Encoder, Names};
 use crate::contextual::pace::{Pace, finish};
 use crate::rng::generator;
 use crate::scale::RewardScale;
@@ -27,7 +27,7 @@ fn results(seed: u64, count: usize) -> (Cells, Request) {
             .number("x", rng.random::<f64>())
             .tags("t", [rng.random_range(0..2), rng.random_range(0..2)])
             .vector("v", &[rng.random(), rng.random()]);
-        let packed = context.packed().unwrap();
+        let packed = context.packed().unwrap().clone();
         names.note(&packed, true, |_| true);
         (packed.words, rng.random::<f64>())
     };
@@ -104,10 +104,13 @@ fn the_fit_agrees_with_a_dense_solver() {
             terms.extend(model.matches(&context, &item));
             for (term, span) in terms
                 .iter()
-                .flat_map(|term| item.spans.iter().map(move |span| (term, span)))
+                .flat_map(|term| item.spans().map(move |span| (term, span)))
             {
                 let prior = f64::from(model.prior(term.index, span.band));
-                for lane in (0..LANES).filter(|&lane| prior > 0.0 && span.inputs[lane] != 0.0) {
+                span.each(|lane, input| {
+                    if prior == 0.0 || input == 0.0 {
+                        return;
+                    }
                     let number =
                         *numbers
                             .entry((term.index, span.band, lane))
@@ -115,10 +118,10 @@ fn the_fit_agrees_with_a_dense_solver() {
                                 priors.push(prior);
                                 priors.len() - 1
                             });
-                    inputs.push((number, f64::from(term.input * span.inputs[lane])));
-                }
+                    inputs.push((number, f64::from(term.input * input)));
+                });
             }
-            let dispersion = model.noises[item.column as usize].dispersion(model.reach);
+            let dispersion = model.noises[item.column()].dispersion(model.reach);
             lines.push((
                 inputs,
                 cell.sums,

@@ -50,8 +50,8 @@ pub(crate) struct Row {
     pub plays: f32,
     /// The share of its uncertainty that is worth exploring.
     pub worth: f32,
-    /// The information on it that each arm would have, had all been played evenly.
-    pub fair_information: f32,
+    /// The precision that each arm's weight would have, had all been played evenly.
+    pub fair_precision: f32,
     /// The plays that each arm is owed.
     pub quota: f32,
     /// The variance of the shared weight, when the arms' own are not known.
@@ -120,7 +120,7 @@ pub(crate) struct Model {
     /// Tells this fit from the bandit's others. It is never 0.
     pub(super) generation: u64,
     /// How often attributes' values have been given columns since the fit.
-    pub(super) admitted_values: u64,
+    pub(super) admitted_values: u32,
 }
 
 impl Model {
@@ -149,22 +149,26 @@ impl Model {
         }
     }
 
+    /// For finding many blocks of one band.
+    #[inline(always)]
+    pub fn band(&self, band: u32) -> Band<'_> {
+        Band {
+            model: self,
+            number: band,
+            near: self.near.get(band as usize).map_or(&[], |rows| rows),
+        }
+    }
+
     /// The number of the block at a row and band, or 0.
     #[inline(always)]
     pub(super) fn find(&self, row: u32, band: u32) -> usize {
-        let found = if (row as usize) < self.near_rows {
-            (self.near.get(band as usize)).and_then(|rows| rows.get(row as usize))
-        } else {
-            self.far.get(&(u64::from(row) << 32 | u64::from(band)))
-        };
-        found.map_or(0, |&block| block as usize)
+        self.band(band).find(row)
     }
 
     /// The block at a row and band, if any result has used it.
     #[inline(always)]
     pub fn block(&self, row: u32, band: u32) -> Option<&Block> {
-        let number = self.find(row, band);
-        (number > 0).then(|| &self.blocks[number])
+        self.band(band).block(row)
     }
 
     #[inline(always)]
@@ -173,6 +177,12 @@ impl Model {
             0 => self.add(row, band, prior),
             found => found,
         }
+    }
+
+    #[inline(never)]
+    fn find_far(&self, row: u32, band: u32) -> usize {
+        let found = self.far.get(&(u64::from(row) << 32 | u64::from(band)));
+        found.map_or(0, |&block| block as usize)
     }
 
     fn add(&mut self, row: u32, band: u32, prior: f32) -> usize {
@@ -216,11 +226,14 @@ impl Model {
     #[inline(always)]
     pub fn each_term(&self, context: &Encoded, mut visit: impl FnMut(Term)) {
         context.terms.iter().copied().for_each(&mut visit);
-        for (group, coordinates) in self.rows.vectors(context) {
-            for (&input, index) in coordinates.iter().zip(self.rows.groups[group].first..) {
-                visit(Term { index, input });
-            }
+        for vector in self.rows.vectors(context) {
+            self.rows.terms_of(vector).for_each(&mut visit);
         }
+    }
+
+    #[inline]
+    pub fn has_baseline(&self) -> bool {
+        self.baseline.is_some()
     }
 
     /// What the baseline, if there is one, adds to the score of an arm in a packed context.
@@ -234,6 +247,49 @@ impl Model {
     /// About how much memory the weights need.
     pub(super) fn bytes(&self) -> usize {
         (size_of::<Block>() + 24) * self.blocks.len()
+    }
+}
+
+/// The blocks of one band.
+pub(crate) struct Band<'a> {
+    model: &'a Model,
+    number: u32,
+    near: &'a [u32],
+}
+
+impl<'a> Band<'a> {
+    /// The number of a row's block, or 0.
+    #[inline(always)]
+    pub(super) fn find(&self, row: u32) -> usize {
+        match self.near.get(row as usize) {
+            Some(&block) => block as usize,
+            None if (row as usize) < self.model.near_rows => 0,
+            None => self.model.find_far(row, self.number),
+        }
+    }
+
+    /// A row's block, if any result has used it.
+    #[inline(always)]
+    pub fn block(&self, row: u32) -> Option<&'a Block> {
+        let number = self.find(row);
+        (number > 0).then(|| &self.model.blocks[number])
+    }
+
+    /// Calls `visit` with a row's weights if it has any, be they still as their prior says.
+    #[inline(always)]
+    pub fn with_block(&self, row: u32, mut visit: impl FnMut(&Block)) {
+        let unseen;
+        let block = match self.block(row) {
+            Some(block) => block,
+            None => match self.model.prior(row, self.number) {
+                0.0 => return,
+                prior => {
+                    unseen = Block::new(prior);
+                    &unseen
+                }
+            },
+        };
+        visit(block);
     }
 }
 

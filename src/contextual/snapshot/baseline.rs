@@ -157,7 +157,7 @@ impl Inherited {
             };
             let (feature, (rows, in_segment)) = (&self.saved.features[place], &self.values[place]);
             let inflation = (feature.offered || !self.saved.choosing).then_some(VARIANCE_INFLATION);
-            match (&feature.encoding, field.value) {
+            match (&feature.encoding, field.value()) {
                 (EncodingV1::Category(stored), Value::Category(value)) => {
                     add(&stored.weights, rows.get(&value).copied(), 1.0, inflation);
                     if *in_segment {
