@@ -52,7 +52,11 @@ impl Pace {
         work: usize,
         mut visit: impl FnMut(usize),
     ) -> impl Future<Output = ()> {
-        self.portions(range, work, move |portion| portion.for_each(&mut visit))
+        self.portions(range, work, move |portion| {
+            for number in portion {
+                visit(number);
+            }
+        })
     }
 
     /// Calls `visit` with consecutive portions of `range`, each of whose numbers costs `work`.

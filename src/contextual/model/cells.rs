@@ -1,5 +1,7 @@
 //! The results, kept as one cell of sums for each distinct context and profile.
 
+use std::collections::hash_map::Entry;
+use std::hint::black_box;
 use std::sync::Arc;
 
 use super::profile::Profile;
@@ -37,6 +39,13 @@ impl Cell {
         half_life.map_or(self.sums, |plays| self.sums * (-age / plays as f64).exp2())
     }
 
+    /// Allows for its having been kept with this chance.
+    #[inline]
+    pub fn weigh(&mut self, chance: f64) {
+        self.sums = self.sums * chance.recip();
+        self.sampled = 1.0 - chance as f32 * (1.0 - self.sampled);
+    }
+
     /// How many results were really put in it.
     #[inline]
     pub fn plays(&self) -> f32 {
@@ -72,6 +81,25 @@ impl Cells {
         &self.words[cell.start as usize..cell.end as usize]
     }
 
+    /// Reads the cells at these places. Each misses the processor's cache, and in one short loop the
+    /// misses overlap.
+    #[inline]
+    pub fn prefetch(&self, places: &[u32]) {
+        let read = |&place: &u32| {
+            let cell = &self.list[place as usize];
+            let context = self.context(cell);
+            cell.hash ^ context.first().unwrap_or(&0) ^ context.last().unwrap_or(&0)
+        };
+        black_box(places.iter().map(read).fold(0, u64::wrapping_add));
+    }
+
+    /// Whether results of this profile and context would join a cell.
+    #[inline]
+    pub fn has(&self, (profile, context): (&Arc<Profile>, &[u64])) -> bool {
+        let hash = digest(profile.hash, context);
+        self.places[hash as usize % SHARDS].contains_key(&hash)
+    }
+
     /// Adds results at time `now`, and returns their cell.
     #[inline]
     pub fn add(
@@ -81,11 +109,15 @@ impl Cells {
         (now, half_life): (u64, Option<u64>),
     ) -> &mut Cell {
         let (hash, next) = (digest(profile.hash, context), self.list.len() as u32);
-        let place = *self.places[hash as usize % SHARDS]
-            .entry(hash)
-            .or_insert(next);
         // Equal hashes are taken as equal cells. Among 54,000, two collide once in 1e10 times.
-        if place != next {
+        let place = match self.places[hash as usize % SHARDS].entry(hash) {
+            Entry::Occupied(known) => Some(*known.get()),
+            Entry::Vacant(new) => {
+                new.insert(next);
+                None
+            }
+        };
+        if let Some(place) = place {
             let cell = &mut self.list[place as usize];
             let old = cell.sums_at(now, half_life);
             (cell.sums, cell.time) = (old, now.max(cell.time));

@@ -154,26 +154,30 @@ impl Design {
             model.admit(profile, &mut item, &mut encoded);
             locals.clear();
             let first = self.observations.len();
-            let add = |place: usize| {
-                let cell = &cells.list[order[place] as usize];
-                let context = cells.context(cell);
-                model.rows.encode(context, &mut encoded);
-                model.rows.admit(&mut encoded);
-                let sums = cell.sums_at(request.now, request.half_life);
-                let mut sums = restate(sums, &request.stated, &model.scale);
-                // Rounding can leave a little less than nothing.
-                (sums.successes, sums.failures) = (sums.successes.max(0.0), sums.failures.max(0.0));
-                self.add_terms(&mut encoded, &item, sums, model, &mut locals);
-                self.observations.push(Observation {
-                    sums,
-                    sampled: cell.sampled,
-                    cell: order[place],
-                });
-                if model.baseline.is_some() {
-                    self.offsets.push(model.offset(context, profile.serial));
+            let add = |portion: Range<usize>| {
+                cells.prefetch(&order[portion.clone()]);
+                for &place in &order[portion] {
+                    let cell = &cells.list[place as usize];
+                    let context = cells.context(cell);
+                    model.rows.encode(context, &mut encoded);
+                    model.rows.admit(&mut encoded);
+                    let sums = cell.sums_at(request.now, request.half_life);
+                    let mut sums = restate(sums, &request.stated, &model.scale);
+                    // Rounding can leave a little less than nothing.
+                    (sums.successes, sums.failures) =
+                        (sums.successes.max(0.0), sums.failures.max(0.0));
+                    self.add_terms(&mut encoded, &item, sums, model, &mut locals);
+                    self.observations.push(Observation {
+                        sums,
+                        sampled: cell.sampled,
+                        cell: place,
+                    });
+                    if model.baseline.is_some() {
+                        self.offsets.push(model.offset(context, profile.serial));
+                    }
                 }
             };
-            pace.each(start..end, work, add).await;
+            pace.portions(start..end, work, add).await;
             start = end;
             let first_span = self.spans.len();
             for span in item.spans() {

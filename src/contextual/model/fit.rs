@@ -13,6 +13,7 @@ use super::design::{Design, Weights};
 use super::late::Assumed;
 use super::logistic::logit;
 use super::solver::Solver;
+use super::thinning::Intake;
 use super::weights::{Matched, Model, NEAR_ROWS};
 use super::{quota, thinning};
 use crate::contextual::features::{ARM, CONSTANT, Kind, LANES, MINOR_ARM, Names, Survey, digest};
@@ -30,7 +31,7 @@ const FEW_ARMS: usize = 64;
 const RESULTS_FOR_CONTEXT: usize = 64;
 
 /// The least sample from which the features are found.
-const SURVEYED: usize = 8192;
+const SURVEYED: usize = 4096;
 
 /// The cells are thinned when they and their fit need more memory than this.
 const MAX_BYTES: usize = 96 << 20;
@@ -63,8 +64,8 @@ pub(super) struct Request {
 
 pub(super) struct Fitted {
     pub model: Model,
-    /// What is left of the cells, if they were thinned.
-    pub cells: Option<Cells>,
+    /// If the cells were thinned, what is left of them, and the rule for those to come.
+    pub thinned: Option<(Cells, Intake)>,
     /// How many such cells would fill the memory.
     pub room: usize,
     pub work: usize,
@@ -117,7 +118,7 @@ pub(super) async fn fit(
         .map(|limit| limit.min(room))
         .filter(|&limit| cells.len() >= limit)
     {
-        let chances =
+        let (chances, factor) =
             thinning::chances_to_keep((cells, &design, &model), &mut solver, limit * 2 / 5, pace)
                 .await;
         // Returning memory to the system takes time too.
@@ -126,11 +127,12 @@ pub(super) async fn fit(
         let order: Vec<_> = design.observations.iter().map(|each| each.cell).collect();
         drop(design);
         pace.spend(bytes / 64).await;
-        thinned = Some(thinning::sample(cells, &order, &chances, request, pace).await);
+        let kept = thinning::sample(cells, &order, &chances, request, pace).await;
+        thinned = Some((kept, Intake::new(factor, request)));
     }
     Fitted {
         model,
-        cells: thinned,
+        thinned,
         room,
         work: pace.spent,
     }

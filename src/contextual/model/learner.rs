@@ -12,7 +12,8 @@ use super::fit::{Fitted, Request, fit};
 use super::item::Item;
 use super::late::Late;
 use super::profile::Profile;
-use super::step::{Scratch, Subject, Surprise};
+use super::step::{Scratch, Subject};
+use super::thinning::Intake;
 use super::weights::Model;
 use crate::contextual::features::{Encoded, Encoder, Names, Packed};
 use crate::contextual::pace::{Job, Pace, finish};
@@ -69,7 +70,8 @@ struct Schedule {
     time: u64,
     max_cells: usize,
     max_words: usize,
-    surprise: Surprise,
+    /// Σ (r − p) / φ, and its variance.
+    surprise: (f64, f64),
     /// Whether the model lacks a feature, or is plainly wrong.
     is_urgent: bool,
 }
@@ -97,6 +99,8 @@ pub(crate) struct Learner {
     pub late: Late,
     pub baseline: Option<Arc<dyn Baseline>>,
     state: Arc<State>,
+    /// It is there once the cells have been thinned.
+    intake: Option<Intake>,
     job: Option<Job<Fitted>>,
     queue: VecDeque<Arrival>,
     schedule: Schedule,
@@ -129,6 +133,7 @@ impl Learner {
                 cells: Cells::default(),
                 model,
             }),
+            intake: None,
             job: None,
             queue: VecDeque::new(),
             schedule: Schedule::default(),
@@ -237,7 +242,9 @@ impl Learner {
     pub fn resume(&mut self, cells: Cells, situation: Situation) {
         let (request, pace) = (self.request(situation, true, None), Pace::new(usize::MAX));
         let mut fitted = finish(fit(&cells, self.model(), &request, pace));
-        fitted.cells = Some(cells);
+        Arc::get_mut(&mut self.state)
+            .expect("no fit is running")
+            .cells = cells;
         // The next fit will resume from this one, and so cost a small part of it.
         fitted.work /= 16;
         self.schedule = Schedule::starting(situation);
@@ -278,18 +285,29 @@ impl Learner {
     #[inline]
     fn absorb(&mut self, arm: Subject, context: &[u64], sums: Sums, time: u64) {
         let state = Arc::get_mut(&mut self.state).expect("no fit is running");
-        state
-            .cells
-            .add((arm.profile, context), sums, (time, self.half_life));
-        let sums = within(sums, &self.stated, &state.model.scale);
-        let surprise = state.model.step(arm, context, sums, &mut self.scratch);
+        let (key, seen) = (
+            (arm.profile, context),
+            within(sums, &self.stated, &state.model.scale),
+        );
+        let residual = state.model.step(arm, context, seen, &mut self.scratch);
+        let chance = match &mut self.intake {
+            Some(intake) if !state.cells.has(key) => intake.draw(&residual),
+            _ => Some(1.0),
+        };
+        if let Some(chance) = chance {
+            let cell = state.cells.add(key, sums, (time, self.half_life));
+            if chance < 1.0 {
+                cell.weigh(chance);
+            }
+        }
+
         self.schedule.results += sums.count();
-        let total = &mut self.schedule.surprise;
-        total.residual += surprise.residual;
-        total.variance += surprise.variance;
+        let (sum, variance) = &mut self.schedule.surprise;
+        *sum += residual.sum / residual.dispersion;
+        *variance += residual.curvature / residual.dispersion;
         // Adding to the variance allows for the skew of a few rare outcomes.
-        if total.residual.powi(2) > SURPRISE.powi(2) * (total.variance + 1.0) {
-            *total = Surprise::default();
+        if sum.powi(2) > SURPRISE.powi(2) * (*variance + 1.0) {
+            self.schedule.surprise = (0.0, 0.0);
             self.doubt();
         }
     }
@@ -382,8 +400,8 @@ impl Learner {
         let max_cells = self.max_cells(situation).min(fitted.room);
         let state = Arc::get_mut(&mut self.state).expect("the fit has ended");
         state.model = fitted.model;
-        if let Some(cells) = fitted.cells {
-            state.cells = cells;
+        if let Some((cells, intake)) = fitted.thinned {
+            (state.cells, self.intake) = (cells, Some(intake));
         }
         let waiting: f64 = self.queue.iter().map(|next| next.sums.count()).sum();
         self.results = f64::from(state.model.summary(0).plays) + waiting;

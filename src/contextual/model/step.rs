@@ -45,12 +45,36 @@ pub(crate) struct Subject<'a> {
     pub item: &'a mut Item,
 }
 
-/// How far some results were from what the model expected.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Surprise {
-    /// Σ (r − p) / φ, and its variance.
-    pub residual: f64,
+/// How far some results are from what the model expects.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Residual {
+    /// Σ (r − p), and the variance np(1 − p) that it would have if the rewards were yes/no.
+    pub sum: f64,
+    pub curvature: f64,
+    pub dispersion: f64,
+    /// The variance of the score, with the weights taken to be independent.
     pub variance: f64,
+}
+
+impl Residual {
+    /// That of `sums`, where the model expects p and 1 − p.
+    #[inline]
+    pub fn new(sums: Sums, (p, q): (f64, f64), dispersion: f64, variance: f64) -> Self {
+        Self {
+            sum: sums.successes * q - sums.failures * p,
+            curvature: sums.count() * p * q,
+            dispersion,
+            variance,
+        }
+    }
+
+    /// About how many standard errors the fit would move without these results. Those that agree
+    /// with the model still hold it in place.
+    #[inline]
+    pub fn pull(&self) -> f64 {
+        let gradient = self.sum.abs() + self.curvature * self.dispersion.min(1.0).sqrt();
+        gradient / self.dispersion * self.variance.sqrt()
+    }
 }
 
 impl Model {
@@ -85,7 +109,7 @@ impl Model {
         words: &[u64],
         sums: Sums,
         scratch: &mut Scratch,
-    ) -> Surprise {
+    ) -> Residual {
         let Scratch {
             context,
             attributes,
@@ -143,7 +167,8 @@ impl Model {
         noise.error += sums.successes * q * q + sums.failures * p * p - sums.products;
         noise.interior += sums.products;
         let dispersion = noise.dispersion(self.reach);
-        let (residual, curvature) = (sums.successes * q - sums.failures * p, sums.count() * p * q);
+        let found = Residual::new(sums, (p, q), dispersion, variance);
+        let (residual, curvature) = (found.sum, found.curvature);
         let calibration = &mut self.priors.calibration;
         calibration.gradient += from_vectors * residual / dispersion;
         calibration.curvature += from_vectors * from_vectors * curvature / dispersion;
@@ -166,10 +191,7 @@ impl Model {
                 }
             });
         });
-        Surprise {
-            residual: residual / dispersion,
-            variance: curvature / dispersion,
-        }
+        found
     }
 
     /// Sets `numbers` to the blocks of these terms with a span, or to 0 where a pair has no weight.

@@ -178,7 +178,7 @@ fn slices_change_nothing() {
 fn thinning_keeps_each_arms_totals() {
     let (cells, mut request) = results(0, 6_000);
     request.max_cells = Some(6_000);
-    let kept = run(&cells, &request, usize::MAX).cells.unwrap();
+    let kept = run(&cells, &request, usize::MAX).thinned.unwrap().0;
     assert!((2_300..=2_410).contains(&kept.len()), "{}", kept.len());
     let totals = |cells: &Cells, serial| -> Sums {
         let of_arm = cells

@@ -3,6 +3,9 @@
 //! A cell's chance of being kept follows its pull on the fit, so rare outcomes, rare contexts and
 //! rarely played arms are kept first. Its sums are divided by that chance, which leaves every total
 //! unbiased (Horvitz and Thompson, 1952).
+//!
+//! From then on, a result that would make a new cell is kept by the same rule as it comes (compare
+//! Fithian and Hastie, 2014). So the cells fill ever more slowly, and fits grow rare.
 
 use std::cmp::Reverse;
 
@@ -13,20 +16,41 @@ use super::design::Design;
 use super::fit::Request;
 use super::logistic::chances;
 use super::solver::Solver;
+use super::step::Residual;
 use super::weights::Model;
 use crate::contextual::pace::Pace;
-use crate::rng::generator;
+use crate::rng::{Generator, generator};
 
 /// By observation, its chance of being kept, and whether its results are above the model's mean.
 pub(super) type Chances = Vec<(f32, bool)>;
 
-/// The chances with which about `target` cells are kept.
+/// Samples the results that come after a thinning.
+pub(super) struct Intake {
+    factor: f64,
+    rng: Generator,
+}
+
+impl Intake {
+    pub fn new(factor: f64, request: &Request) -> Self {
+        let rng = generator(Some(!request.generation));
+        Self { factor, rng }
+    }
+
+    /// The chance that these results had, if they are to be kept.
+    #[inline]
+    pub fn draw(&mut self, residual: &Residual) -> Option<f64> {
+        let chance = (self.factor * residual.pull()).min(1.0);
+        (self.rng.random::<f64>() < chance).then_some(chance)
+    }
+}
+
+/// The chances with which about `target` cells are kept, and the factor that takes a pull to a chance.
 pub(super) async fn chances_to_keep(
     (cells, design, model): (&Cells, &Design, &Model),
     solver: &mut Solver<'_>,
     target: usize,
     pace: &mut Pace,
-) -> Chances {
+) -> (Chances, f64) {
     let mut variances = Vec::with_capacity(solver.weights.len());
     pace.each(0..solver.weights.len(), 10, |block| {
         variances.push(solver.variances(block))
@@ -53,15 +77,13 @@ pub(super) async fn chances_to_keep(
     for part in &design.parts[..cells.profiles.len()] {
         let dispersion = model.noises[part.column].dispersion(model.reach);
         let weigh = |place: usize| {
-            let (sums, (p, q)) = (
+            let (sums, expected) = (
                 design.observations[place].sums,
                 chances(solver.scores[place]),
             );
-            let residual = sums.successes * q - sums.failures * p;
-            // A cell that agrees with the model still holds it in place.
-            let gradient = residual.abs() + sums.count() * p * q * dispersion.min(1.0).sqrt();
-            pulls[place] = gradient / dispersion * pulls[place].sqrt();
-            kept.push((0.0, residual > 0.0));
+            let residual = Residual::new(sums, expected, dispersion, pulls[place]);
+            pulls[place] = residual.pull();
+            kept.push((0.0, residual.sum > 0.0));
         };
         pace.each(part.observations.clone(), 20, weigh).await;
     }
@@ -82,7 +104,7 @@ pub(super) async fn chances_to_keep(
     }
     let set = |place: usize| kept[place].0 = (factor * pulls[place]).min(1.0) as f32;
     pace.each(0..pulls.len(), 2, set).await;
-    kept
+    (kept, factor)
 }
 
 /// Draws the sample. `order` has the cell of each observation.
@@ -98,14 +120,9 @@ pub(super) async fn sample(
     pace: &mut Pace,
 ) -> Cells {
     let mut rng = generator(Some(request.generation));
-    let mut sample = Cells::default();
-    let mut keep = |place: usize| {
-        let (cell, chance) = (&cells.list[order[place] as usize], chances[place].0);
-        let key = (&cells.profiles[cell.profile as usize], cells.context(cell));
-        let sums = cell.sums_at(request.now, request.half_life) * f64::from(chance).recip();
-        let kept = sample.add(key, sums, (request.now, request.half_life));
-        kept.sampled = 1.0 - chance * (1.0 - cell.sampled);
-    };
+    // By cell, the chance that it had if it is kept, and otherwise 0.
+    let mut kept = vec![0.0; cells.len()];
+    let mut keep = |place: usize| kept[order[place] as usize] = chances[place].0;
     // For each side, the undecided cell and its chance.
     let mut undecided = [(0, 0.0); 2];
     let meet = |place: usize| {
@@ -127,12 +144,25 @@ pub(super) async fn sample(
             *held_chance = sum - 1.0;
         }
     };
-    pace.each(0..chances.len(), 40 + cells.words() / cells.len(), meet)
-        .await;
+    pace.each(0..chances.len(), 10, meet).await;
     for (held, chance) in undecided {
         if rng.random::<f64>() < chance {
             keep(held);
         }
     }
+
+    let mut sample = Cells::default();
+    let copy = |place: usize| {
+        let (cell, chance) = (&cells.list[place], kept[place]);
+        if chance > 0.0 {
+            let key = (&cells.profiles[cell.profile as usize], cells.context(cell));
+            let sums = cell.sums_at(request.now, request.half_life);
+            let copy = sample.add(key, sums, (request.now, request.half_life));
+            copy.sampled = cell.sampled;
+            copy.weigh(chance.into());
+        }
+    };
+    pace.each(0..cells.len(), 30 + cells.words() / cells.len(), copy)
+        .await;
     sample
 }
