@@ -69,10 +69,12 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
         let (mut context, mut attributes, mut item) =
             (Encoded::default(), Encoded::default(), Item::default());
         model.rows.encode(&packed.words, &mut context);
+        let misfit = self.learner.misfit(model);
         let (mut draws, mut deviations) = (Vec::new(), Vec::new());
         for (arm, state) in self.states.iter().enumerate() {
             model.describe(&state.profile, &mut item, &mut attributes);
-            let estimate = model.estimate(&context, &item);
+            let mut estimate = model.estimate(&context, &item);
+            estimate.own_variance += misfit;
             let mean = estimate.mean + model.offset(&packed.words, item.serial);
             // What arms share moves them together, so it does not change which is the best.
             draws.push(Draw::new(arm, mean, estimate.own_variance.sqrt()));

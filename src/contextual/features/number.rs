@@ -22,28 +22,24 @@ pub(super) struct Basis {
 }
 
 impl Basis {
-    /// The basis for a sample in increasing order, or `None` if all of it is equal.
-    pub fn fit(sorted: &[f64]) -> Option<Self> {
+    /// The basis for a sample of values with their plays, in increasing order, or `None` if all the
+    /// values are equal.
+    pub fn fit(sorted: &[(f64, f32)]) -> Option<Self> {
         // About 2% is left out at each end, unless that is all the variety there is.
         let trim = (sorted.len() + 42) / 50;
-        let varied = |values: &&[f64]| values.first() != values.last();
+        let varied = |values: &&[(f64, f32)]| values.iter().any(|each| each.0 != values[0].0);
         let trimmed = &sorted[trim..sorted.len() - trim];
-        let mut distinct = [trimmed, sorted].into_iter().find(varied)?.to_vec();
-        // Without repeats, a column that is mostly zero spends its knots on the other values.
-        distinct.dedup();
+        let knots = quantiles([trimmed, sorted].into_iter().find(varied)?);
 
-        let last = distinct.len() - 1;
-        let knots = std::array::from_fn(|knot| {
-            let (rank, rest) = (knot * last / (KNOTS - 1), knot * last % (KNOTS - 1));
-            let (low, high) = (distinct[rank], distinct[last.min(rank + 1)]);
-            low + (high - low) * (rest as f64 / (KNOTS - 1) as f64)
-        });
-
-        let margin = (distinct[last] - distinct[0]) * 0.5;
-        let (low, high) = (distinct[0] - margin, distinct[last] + margin);
+        let margin = (knots[KNOTS - 1] - knots[0]) * 0.5;
+        let (low, high) = (knots[0] - margin, knots[KNOTS - 1] + margin);
         // The moments are taken on a scale from 0 to 1, where squares cannot overflow.
         let range = high - low;
-        let scaled = || sorted.iter().map(|x| ((x - low) / range).clamp(0.0, 1.0));
+        let scaled = || {
+            sorted
+                .iter()
+                .map(|(x, _)| ((x - low) / range).clamp(0.0, 1.0))
+        };
         let count = sorted.len() as f64;
         let mean = scaled().sum::<f64>() / count;
         let variance = scaled().map(|x| (x - mean) * (x - mean)).sum::<f64>() / count;
@@ -72,4 +68,34 @@ impl Basis {
         let fraction = (value - low) / (high - low).max(f64::MIN_POSITIVE);
         (knot as u32, fraction as f32)
     }
+}
+
+/// Knots from the least value to the greatest, with about as many plays between each two.
+fn quantiles(sorted: &[(f64, f32)]) -> [f64; KNOTS] {
+    let plays = |same: &[(f64, f32)]| same.iter().map(|each| f64::from(each.1)).sum::<f64>();
+    let distinct = || sorted.chunk_by(|a, b| a.0 == b.0);
+    // No value counts for more than the eighth commonest. So a column that is mostly zero spends its
+    // knots on the other values.
+    let mut weights: Vec<_> = distinct().map(plays).collect();
+    let place = weights.len().saturating_sub(KNOTS);
+    let most = *weights.select_nth_unstable_by(place, f64::total_cmp).1;
+
+    // Each value, and the middle of its share of the weight.
+    let mut total = 0.0;
+    let rank = |same: &[(f64, f32)]| {
+        let weight = plays(same).min(most) + f64::from(f32::EPSILON);
+        total += weight;
+        (same[0].0, total - weight / 2.0)
+    };
+    let ranked: Vec<_> = distinct().map(rank).collect();
+    let (first, last) = (ranked[0].1, ranked[ranked.len() - 1].1);
+    std::array::from_fn(|knot| {
+        let wanted = first + (last - first) * (knot as f64 / (KNOTS - 1) as f64);
+        let above = ranked.partition_point(|&(_, rank)| rank <= wanted);
+        let Some(&(high, to)) = ranked.get(above) else {
+            return ranked[above - 1].0;
+        };
+        let (low, from) = ranked[above - 1];
+        low + (high - low) * ((wanted - from) / (to - from))
+    })
 }

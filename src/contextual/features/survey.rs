@@ -77,7 +77,7 @@ struct Tally<'a> {
     contexts: usize,
     /// The plays of each value, by its identity.
     values: IndexMap<u64, f32, foldhash::fast::RandomState>,
-    numbers: Sample<f64>,
+    numbers: Sample<(f64, f32)>,
     vectors: Sample<&'a [u64]>,
     /// If it comes only with results, then by arm: its first value, the plays, and whether it varied.
     by_arm: Table<(u64, f32, bool)>,
@@ -132,7 +132,11 @@ impl<'a> Survey<'a> {
                 Value::Category(value) => count(value),
                 Value::Tags(tags) => tags.iter().copied().for_each(count),
                 Value::Number(value) => {
-                    (tally.numbers).offer(NUMBER_SAMPLE, hash, value.clamp(-LARGEST, LARGEST));
+                    (tally.numbers).offer(
+                        NUMBER_SAMPLE,
+                        hash,
+                        (value.clamp(-LARGEST, LARGEST), plays),
+                    );
                 }
                 Value::Vector(length, pairs) if length == tally.length => {
                     tally.vectors.offer(VECTOR_SAMPLE, hash, pairs);
@@ -182,7 +186,7 @@ impl<'a> Survey<'a> {
             let encoding = match Form::of(name) {
                 Form::Number => {
                     let mut sample = tally.numbers.finish(NUMBER_SAMPLE);
-                    sample.sort_unstable_by(f64::total_cmp);
+                    sample.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
                     pace.spend(30 * sample.len()).await;
                     let Some(basis) = Basis::fit(&sample).map(Box::new) else {
                         continue;

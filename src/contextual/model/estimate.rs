@@ -17,6 +17,24 @@ pub(crate) struct Estimate {
 }
 
 impl Model {
+    /// The mean of an [`estimate`](Self::estimate), at less cost.
+    pub(super) fn score(&self, context: &Encoded, item: &Item) -> f64 {
+        let mut score = 0.0;
+        for span in item.spans() {
+            let band = self.band(span.band);
+            let mut add = |term: Term| {
+                if let Some(block) = band.block(term.index) {
+                    span.each(|lane, input| {
+                        score += f64::from(term.input * input * block.means[lane]);
+                    });
+                }
+            };
+            self.each_term(context, &mut add);
+            self.matches(context, item).for_each(add);
+        }
+        score
+    }
+
     /// An item's score in a context, without the [offset](Self::offset).
     pub fn estimate(&self, context: &Encoded, item: &Item) -> Estimate {
         let (band, lane) = ((item.column() / LANES) as u32, item.column() % LANES);

@@ -11,6 +11,7 @@ use super::cells::{Cells, MAX_CELLS, within};
 use super::fit::{Fitted, Request, fit};
 use super::item::Item;
 use super::late::Late;
+use super::misfit;
 use super::profile::Profile;
 use super::step::{Scratch, Subject};
 use super::thinning::Intake;
@@ -430,6 +431,11 @@ impl Learner {
             let (request, pace) = (self.request(situation, true, None), Pace::new(usize::MAX));
             finish(fit(&self.all_cells(), self.model(), &request, pace)).model
         })
+    }
+
+    /// The variance of the error in the form of a model that [`reading`](Self::reading) gave.
+    pub fn misfit(&self, model: &Model) -> f64 {
+        *(model.misfit).get_or_init(|| misfit::variance(model, self.cells(), &self.stated))
     }
 
     /// The cells with every result.

@@ -14,6 +14,7 @@ mod item;
 mod late;
 mod learner;
 mod logistic;
+mod misfit;
 mod priors;
 mod profile;
 mod quota;

@@ -87,19 +87,7 @@ impl Model {
         if !self.is_current(item, true) {
             self.describe(profile, item, &mut scratch.attributes);
         }
-        let mut score = self.offset(words, profile.serial);
-        let mut add = |term: Term| {
-            for span in item.spans() {
-                if let Some(block) = self.block(term.index, span.band) {
-                    span.each(|lane, input| {
-                        score += f64::from(term.input * input * block.means[lane])
-                    });
-                }
-            }
-        };
-        self.each_term(context, &mut add);
-        self.matches(context, item).for_each(add);
-        chances(score).0
+        chances(self.offset(words, profile.serial) + self.score(context, item)).0
     }
 
     /// Takes a step for `sums` of rewards on the model's scale.

@@ -5,7 +5,7 @@
 //! logistic function of that. Both sides have a constant, and each arm has a column of its own. So
 //! the table has what arms share, what each does alone, and what their attributes do.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::baseline::Baseline;
 use super::logistic::logit;
@@ -112,6 +112,8 @@ pub(crate) struct Model {
     pub(super) confounding: Vec<f32>,
     /// The square of the distance from the mean reward to the best end.
     pub(super) reach: f64,
+    /// The variance of its form's error, once a reading has needed that.
+    pub(super) misfit: OnceLock<f64>,
     pub(super) matched: Vec<Matched>,
     pub(super) baseline: Option<Arc<dyn Baseline>>,
     pub has_minor_arms: bool,
@@ -140,6 +142,7 @@ impl Model {
             noises: Vec::new(),
             confounding: Vec::new(),
             reach: 1.0,
+            misfit: OnceLock::new(),
             matched: Vec::new(),
             baseline: None,
             has_minor_arms: false,
