@@ -12,10 +12,10 @@ use std::array::from_fn;
 use crate::contextual::features::{ARM, CONSTANT, Encoded, LANES, MINOR_ARM, Term, dot};
 use crate::contextual::model::{Block, Item, Lanes, Model};
 
-/// The square of the bonus counts this share of each weight's variance, before any neglect. Among many
-/// arms that have attributes, an arm's own weights count for the second share.
+/// The square of the bonus counts this share of each weight's variance, and the second share more for
+/// each factor of e by which its arm has been neglected.
 const OPTIMISM: f32 = 0.5;
-const CATALOGUE_OPTIMISM: f32 = 0.15;
+const NEGLECT: f32 = 1.5;
 
 /// An arm that may be chosen.
 #[derive(Clone, Copy, Debug)]
@@ -167,15 +167,11 @@ impl Indexes {
             let count = if group == ARM { self.inputs.len() } else { 1 };
             // In a catalogue, attributes say which arms are worth trying, and most arms never will be.
             let is_catalogue = model.has_minor_arms && model.columns.groups.len() > MINOR_ARM + 1;
-            let (base, slope) = if is_catalogue {
-                (CATALOGUE_OPTIMISM, 0.0)
-            } else {
-                (OPTIMISM, 1.0)
-            };
+            let slope = if is_catalogue { 0.0 } else { NEGLECT };
             for input in &self.inputs[..count] {
                 band.with_block(input.row, |block| {
                     let optimism = block.variances.map(|variance| {
-                        variance * (base + slope * rough_log(variance * input.fair_precision))
+                        variance * (OPTIMISM + slope * rough_log(variance * input.fair_precision))
                     });
                     let greater = |a: f32, b: f32| if a > b { a } else { b };
                     sums.add(input, &block.means, &optimism);

@@ -6,15 +6,12 @@
 use rand::RngExt;
 
 use super::index::Candidate;
-
+use crate::contextual::model::OWED_SHARE;
 use crate::policy::EvenShare;
 use crate::rng::Generator;
 
 /// The temperature, as a share of the leader's bonus.
 const TEMPERATURE: f64 = 0.2;
-
-/// The share of the choices that go to arms which are owed plays, while any is.
-const OWED_SHARE: f64 = 0.2;
 
 /// An arm this many temperatures behind the leader has no chance.
 const REACH: f64 = 12.0;

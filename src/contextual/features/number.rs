@@ -2,6 +2,8 @@
 //!
 //! The knots are quantiles of a sample of the values, so units and skew make no difference.
 
+use std::f64::consts::PI;
+
 use super::encoder::LANES;
 
 /// The number of knots, and so of weights in a curve.
@@ -70,7 +72,8 @@ impl Basis {
     }
 }
 
-/// Knots from the least value to the greatest, with about as many plays between each two.
+/// Knots from the least value to the greatest. Their shares of the plays are Chebyshev's nodes, which
+/// lie closer toward the ends, where a long tail spreads the values out.
 fn quantiles(sorted: &[(f64, f32)]) -> [f64; KNOTS] {
     let plays = |same: &[(f64, f32)]| same.iter().map(|each| f64::from(each.1)).sum::<f64>();
     let distinct = || sorted.chunk_by(|a, b| a.0 == b.0);
@@ -90,7 +93,8 @@ fn quantiles(sorted: &[(f64, f32)]) -> [f64; KNOTS] {
     let ranked: Vec<_> = distinct().map(rank).collect();
     let (first, last) = (ranked[0].1, ranked[ranked.len() - 1].1);
     std::array::from_fn(|knot| {
-        let wanted = first + (last - first) * (knot as f64 / (KNOTS - 1) as f64);
+        let wanted =
+            first + (last - first) * (1.0 - (PI * knot as f64 / (KNOTS - 1) as f64).cos()) / 2.0;
         let above = ranked.partition_point(|&(_, rank)| rank <= wanted);
         let Some(&(high, to)) = ranked.get(above) else {
             return ranked[above - 1].0;

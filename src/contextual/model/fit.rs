@@ -25,10 +25,9 @@ use crate::sums::Sums;
 const MAX_FEATURES: usize = 4096;
 const MAX_ATTRIBUTES: usize = 256;
 
-/// With more arms than this, an arm has weights for the context only once it has had
-/// [`RESULTS_FOR_CONTEXT`] results. Fewer would say next to nothing, and take most of the memory.
+/// With more arms than this, an arm has weights for the context only once it has had a result for
+/// every four arms. Fewer would say next to nothing, and take most of the memory.
 const FEW_ARMS: usize = 64;
-const RESULTS_FOR_CONTEXT: usize = 64;
 
 /// The least sample from which the features are found.
 const SURVEYED: usize = 4096;
@@ -183,7 +182,7 @@ async fn lay_out(all: [&Cells; 2], previous: &Model, request: &Request, pace: &m
     let mut columns = attributes.encoder(MAX_ATTRIBUTES, false, pace).await;
 
     let has_minor_arms = request.arms > FEW_ARMS;
-    let least = (request.arms / 16).min(RESULTS_FOR_CONTEXT) as f32;
+    let least = (request.arms / 4) as f32;
     let add = |place: usize| {
         let (&serial, &plays) = arms.get_index(place).expect("the place is in range");
         columns.add_arm(
@@ -293,8 +292,7 @@ async fn converge(
         if error > 1.0 + determined && step < steps {
             continue;
         }
-        let widening = solver.dispersion.powf(-1.0 / 3.0).min(4.0);
-        let change = (model.priors).revise([&model.rows, &model.columns], &evidence, widening);
+        let change = (model.priors).revise([&model.rows, &model.columns], &evidence);
         pace.spend(20 * evidence.len()).await;
         if is_near && change < if afresh { 0.03 } else { 1.0 } {
             break;

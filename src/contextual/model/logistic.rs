@@ -4,6 +4,10 @@
 const MARGIN: f64 = 1e-15;
 const LARGEST_SCORE: f64 = 34.5;
 
+/// The curvature changes by at most a factor of e when a score moves by this. So a Newton step that
+/// moves none further lowers the loss.
+pub(super) const SAFE_MOVE: f64 = 1.0;
+
 /// The mean reward p at a score, and 1 − p. Each is precise when it is small.
 #[inline]
 pub(super) fn chances(score: f64) -> (f64, f64) {

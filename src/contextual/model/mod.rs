@@ -32,5 +32,6 @@ pub(super) use item::Item;
 pub(super) use learner::{Learner, Situation};
 pub(super) use logistic::{logistic, logit};
 pub(super) use profile::Profile;
+pub(super) use quota::OWED_SHARE;
 pub(super) use step::Subject;
 pub(super) use weights::{Block, Lanes, Model};

@@ -15,17 +15,16 @@ use crate::contextual::features::{ARM, CONSTANT, Encoder, Group, Kind, MINOR_ARM
 /// The intercept's variance, which covers rates from about 0.2% to 99.8%. It is not learned.
 const INTERCEPT: f64 = 9.0;
 
-/// The default variance of the effect of one feature or attribute. It is also the least variance of
-/// the arms' levels, so that a new arm is always tried.
+/// The default variance of the effect of an arm, a feature, an attribute, or a pair of the last two. It
+/// is also the least variance of the arms' levels, so that a new arm is always tried.
 const MAIN_EFFECT: f64 = 0.3 * 0.3;
 
 /// The default variance of a feature that comes only with results. It is large, since a user passes
 /// such a feature because it is known to matter.
 const RESULT_ONLY: f64 = 1.0;
 
-/// The default counts for this many weights in the variance of a pair of kinds, and that counts for
-/// this many in the variance of a pair of features.
-const DEFAULT_WEIGHT: f64 = 0.25;
+/// The default counts for one weight in the variance of a pair of kinds, and that counts for this many
+/// in the variance of a pair of features.
 const KIND_WEIGHT: f64 = 3.0;
 
 /// One pair counts for at most this many weights in the variance of its kinds.
@@ -40,10 +39,6 @@ const MAX_VALUE_PAIRS: usize = 1 << 16;
 /// once it falls below the second number.
 const WIDEST_VECTOR_PRIOR: f32 = 30.0;
 const NARROWEST_VECTOR_PRIOR: f32 = 0.5;
-
-/// It narrows only if those weights predict too much by more than this share. A chosen arm's score is
-/// a little too high in any case, for having been chosen.
-const VECTOR_MARGIN: f64 = 0.25;
 
 /// How the part u of the scores that comes from arms' weights on vectors has predicted new results.
 #[derive(Clone, Copy, Debug, Default)]
@@ -62,22 +57,17 @@ fn default_variance(row: &Group, column: &Group) -> f64 {
         (Constant, Constant) => INTERCEPT,
         (_, Constant) if !row.offered => return RESULT_ONLY,
         _ if !row.offered => 0.0,
-        (Constant, Arm | MinorArm) => 0.25,
-
         (Constant, _) | (_, Constant) => MAIN_EFFECT,
         (Match, _) | (_, MinorArm) => 0.0,
         (_, Arm) => MAIN_EFFECT / 4.0,
         (Vector, Vector) if pairs > MAX_VECTOR_PAIRS => 0.0,
         (_, Vector) if pairs > MAX_VALUE_PAIRS => 0.0,
-        (Category | Line | Vector, Category | Line | Vector) | (Curve, Category) => {
-            MAIN_EFFECT / 4.0
-        }
+        (Category | Line | Vector, Category | Line | Vector) | (Curve, Category) => MAIN_EFFECT,
         _ => 0.0,
     };
     // Segments and curves refine what other inputs already say.
     let factor = |group: &Group| match group.kind {
         Segment | Curve => 0.5,
-        Vector => 4.0,
         _ => 1.0,
     };
     variance * factor(row) * factor(column)
@@ -187,7 +177,7 @@ impl Priors {
             curvature,
         } = old.calibration;
         // Results that say little leave it as it is.
-        let shortfall = (gradient + VECTOR_MARGIN * curvature) / (curvature + 2.0);
+        let shortfall = gradient / (curvature + 2.0);
         let least = widest.map_or(WIDEST_VECTOR_PRIOR, |widest| {
             widest * (1.5 * shortfall).exp() as f32
         });
@@ -200,15 +190,7 @@ impl Priors {
     }
 
     /// Takes one step toward the fixed point, and returns the greatest change of a logarithm.
-    ///
-    /// `widening` scales the defaults by which arms differ. Precise rewards soon correct a prior that
-    /// is too wide, while one that is too narrow hides a better arm.
-    pub(super) fn revise(
-        &mut self,
-        [rows, columns]: [&Encoder; 2],
-        evidence: &[Evidence],
-        widening: f64,
-    ) -> f64 {
+    pub(super) fn revise(&mut self, [rows, columns]: [&Encoder; 2], evidence: &[Evidence]) -> f64 {
         let pairs = || {
             let of_row = |row| columns.groups.iter().map(move |column| (row, column));
             rows.groups.iter().flat_map(of_row).zip(evidence)
@@ -224,9 +206,7 @@ impl Priors {
         let stored = self.variances.iter_mut().zip(&mut self.doubts);
         for (((row, column), evidence), (variance, doubt)) in pairs().zip(stored) {
             let default = default_variance(row, column);
-            let of_kinds = |default| {
-                kinds[row.kind as usize][column.kind as usize].variance(default, DEFAULT_WEIGHT)
-            };
+            let of_kinds = kinds[row.kind as usize][column.kind as usize];
             let revised = match (row.kind, column.kind) {
                 _ if default == 0.0 => continue,
                 (Kind::Constant, Kind::Constant | Kind::MinorArm) => continue,
@@ -234,8 +214,7 @@ impl Priors {
                     evidence.variance(default, KIND_WEIGHT).max(MAIN_EFFECT)
                 }
                 _ if !row.offered => evidence.variance(default, KIND_WEIGHT),
-                (_, Kind::Arm) => evidence.variance(of_kinds(default * widening), KIND_WEIGHT),
-                _ => evidence.variance(of_kinds(default), KIND_WEIGHT),
+                _ => evidence.variance(of_kinds.variance(default, 1.0), KIND_WEIGHT),
             } as f32;
             let is_of_vector = (row.kind, column.kind) == (Kind::Vector, Kind::Arm);
             let revised = revised.max(if is_of_vector {

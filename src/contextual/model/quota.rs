@@ -2,7 +2,7 @@
 //!
 //! A learned prior can be too narrow for one rare value, and then no optimism is enough. So each arm
 //! is owed some plays of each value, whatever the model says. It is let off once its own results with
-//! that value are plainly worse than the others', and is owed more while they are better.
+//! that value are plainly worse than the others'.
 
 use super::design::Design;
 use super::solver::Solver;
@@ -11,15 +11,17 @@ use crate::contextual::features::{ARM, CONSTANT, Kind, LANES, MINOR_ARM};
 use crate::contextual::pace::Pace;
 
 /// For a value with n plays whose rarer outcome has the share p, the quotas of all arms together are
-/// √(n/p) times this factor, and at most this share of n.
+/// √(n/p) times this factor.
 const FACTOR: f64 = 1.5;
-const LARGEST_SHARE: f64 = 0.2;
+
+/// The share of the choices that go to arms which are owed plays, while any is. So the quotas are
+/// at most this share of n.
+pub(crate) const OWED_SHARE: f64 = 0.2;
 
 /// So few plays could overturn nothing, and cost much where values are many. Each quota is less by them.
 const TOO_FEW: f64 = 4.0;
 
-/// With more values than this, a feature's quotas shrink so that their total stays the same. With more
-/// arms, so does what a promising arm is owed beyond its quota.
+/// With more values than this, a feature's quotas shrink so that their total stays the same.
 const FEW: f64 = 4.0;
 
 /// A value with this many plays is explored half as much as a common one. What is learned of a value
@@ -27,7 +29,7 @@ const FEW: f64 = 4.0;
 const HALF_WORTH_PLAYS: f32 = 20.0;
 
 /// Likewise for a vector whose weights have this prior variance.
-const HALF_WORTH_VARIANCE: f32 = 12.0;
+const HALF_WORTH_VARIANCE: f32 = 4.0;
 
 /// The relative entropy of a coin of mean `p` from one of mean `q`.
 fn relative_entropy(p: f64, q: f64) -> f64 {
@@ -80,7 +82,7 @@ pub(super) async fn summarise(
             // Rarer outcomes take more plays to see, and precise rewards fewer.
             let rarity = (solver.dispersion / mean.min(1.0 - mean)).max(1.0);
             let wanted = FACTOR * (plays * rarity * (FEW / group.width as f64).min(1.0)).sqrt();
-            let total = wanted.min(LARGEST_SHARE * plays);
+            let total = wanted.min(OWED_SHARE * plays);
             summary.quota = (total / arms - TOO_FEW).floor().max(0.0) as f32;
         }
         model.summaries.push(summary);
@@ -97,9 +99,7 @@ pub(super) async fn summarise(
         for lane in 0..LANES {
             let plays = f64::from(model.blocks[block].plays[lane]);
             let mean = f64::from(design.successes[block][lane]) / plays;
-            if mean > all_mean {
-                model.blocks[block].plays[lane] -= (1.5 * (FEW / arms).min(1.0)) as f32 * quota;
-            } else if plays < f64::from(quota) {
+            if mean <= all_mean && plays < f64::from(quota) {
                 let dispersion = model.noises[band as usize * LANES + lane].dispersion(model.reach);
                 // This is the test by which KL-UCB⁺ leaves an arm.
                 if plays * relative_entropy(mean, all_mean) > dispersion * (all_plays / plays).ln()

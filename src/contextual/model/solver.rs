@@ -13,15 +13,11 @@ use std::array::from_fn;
 use std::ops::Range;
 
 use super::design::{Design, Observation, Weights};
-use super::logistic::{chances, loss};
+use super::logistic::{SAFE_MOVE, chances, loss};
 use super::priors::Evidence;
 use super::weights::{Lanes, Model, Noise};
 use crate::contextual::features::{ARM, CONSTANT, LANES, MINOR_ARM};
 use crate::contextual::pace::Pace;
-
-/// A step that moves no score by more than this lowers the objective, so it needs no check. The
-/// curvature changes by at most a factor of e along it.
-const SAFE_MOVE: f64 = 1.0;
 
 /// No step moves a score by more than this.
 const LONGEST_MOVE: f64 = 8.0;

@@ -8,14 +8,11 @@
 use std::sync::Arc;
 
 use super::item::{Item, Span};
-use super::logistic::chances;
+use super::logistic::{SAFE_MOVE, chances};
 use super::profile::Profile;
 use super::weights::{Model, reaching};
 use crate::contextual::features::{Encoded, Kind, LANES, Term};
 use crate::sums::Sums;
-
-/// A step moves the score by at most this, since the linear estimate overshoots on a surprise.
-const LONGEST_MOVE: f64 = 2.0;
 
 /// Memory that steps reuse.
 #[derive(Default)]
@@ -160,7 +157,8 @@ impl Model {
         let calibration = &mut self.priors.calibration;
         calibration.gradient += from_vectors * residual / dispersion;
         calibration.curvature += from_vectors * from_vectors * curvature / dispersion;
-        let limit = (LONGEST_MOVE / variance).min(1e30);
+        // The linear estimate overshoots on a surprise.
+        let limit = (SAFE_MOVE / variance).min(1e30);
         let gain = (residual / (dispersion + curvature * variance)).clamp(-limit, limit) as f32;
         let (information, count) = ((curvature / dispersion) as f32, sums.count() as f32);
         let (mut lists, all) = (blocks.chunks_exact(terms.len()), &mut self.blocks[..]);
