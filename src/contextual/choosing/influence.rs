@@ -180,20 +180,25 @@ pub(crate) fn influences(
     for cell in sample() {
         model.rows.encode(cells.context(cell), &mut context);
         effects.visit(&context);
-        for effect in effects
-            .list
-            .iter_mut()
-            .filter(|effect| !effect.scores.is_empty())
-        {
+        let present = || (effects.list.iter()).filter(|effect| !effect.scores.is_empty());
+        let here: Vec<f64> = (0..items.len())
+            .map(|arm| present().map(|effect| effect.scores[arm]).sum())
+            .collect();
+        for effect in (effects.list.iter_mut()).filter(|effect| !effect.scores.is_empty()) {
             let without = |arm: usize| usual[arm] - effect.total_scores[arm] / effect.weight;
             let with = |arm: usize| without(arm) + effect.scores[arm];
-            let otherwise = if effect.is_constant {
-                best((0..items.len()).map(without))
+            let (changes_best, lead) = if effect.is_constant {
+                // Judged in an average context, a slight effect would look large beside pairs that
+                // decide every real one.
+                let otherwise = best((0..items.len()).map(without));
+                let lead = logistic(here[usual_best]) - logistic(here[otherwise]);
+                (otherwise != usual_best, lead)
             } else {
-                usual_best
+                let lead =
+                    logistic(with(best((0..items.len()).map(with)))) - logistic(with(usual_best));
+                (lead > 0.0, lead)
             };
-            let lead = logistic(with(best((0..items.len()).map(with)))) - logistic(with(otherwise));
-            effect.changes_best += cell.sums.count() * f64::from(lead > 0.0);
+            effect.changes_best += cell.sums.count() * f64::from(changes_best);
             effect.gain += cell.sums.count() * lead;
         }
     }
@@ -202,7 +207,7 @@ pub(crate) fn influences(
         Some(Influence {
             feature: effect.name?,
             changes_best: (effect.changes_best / effect.weight).min(1.0),
-            gain: effect.gain / effect.weight * model.scale.range(),
+            gain: effect.gain.max(0.0) / effect.weight * model.scale.range(),
         })
     };
     let present = effects

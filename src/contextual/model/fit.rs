@@ -57,6 +57,8 @@ pub(super) struct Request {
     /// Whether to start from nothing and go on to the end, which makes the model a function of the
     /// cells alone.
     pub afresh: bool,
+    /// In that case, the least prior variance of arms' weights on vectors.
+    pub vector_prior: f32,
     /// At this many cells, three in five are dropped.
     pub max_cells: Option<usize>,
 }
@@ -78,7 +80,7 @@ pub(super) async fn fit(
 ) -> Fitted {
     let pace = &mut pace;
     let assumed = request.assumed.cells(request.now, pace).await;
-    let mut model = lay_out([cells, &assumed], previous, request, pace).await;
+    let (mut model, shortfall) = lay_out([cells, &assumed], previous, request, pace).await;
     let mut design = Design::default();
     design.add(cells, false, request, &mut model, pace).await;
     design.add(&assumed, true, request, &mut model, pace).await;
@@ -86,9 +88,13 @@ pub(super) async fn fit(
     let mut weights = vec![[0.0; LANES]; model.blocks.len()];
     if !request.afresh {
         resume(&mut model, &mut weights, previous, pace).await;
-    } else if model.baseline.is_none() && weights.len() > 1 {
-        weights[model.find(0, CONSTANT as u32)][0] =
-            logit(1.0 - model.reach.sqrt()).clamp(-6.0, 6.0);
+    } else {
+        model
+            .priors
+            .hold_vectors_to(&model.rows, request.vector_prior);
+        if model.baseline.is_none() && weights.len() > 1 {
+            weights[model.find(0, CONSTANT as u32)][0] = logit(1.0 - shortfall).clamp(-6.0, 6.0);
+        }
     }
     let mut solver = Solver::new(&design, weights, &model, pace).await;
     converge(
@@ -137,8 +143,14 @@ pub(super) async fn fit(
     }
 }
 
-/// A model with the rows and columns that the cells need, and no weights yet.
-async fn lay_out(all: [&Cells; 2], previous: &Model, request: &Request, pace: &mut Pace) -> Model {
+/// A model with the rows and columns that the cells need, and no weights yet. With it comes the
+/// distance from their mean reward to the best end.
+async fn lay_out(
+    all: [&Cells; 2],
+    previous: &Model,
+    request: &Request,
+    pace: &mut Pace,
+) -> (Model, f64) {
     let mut contexts = Survey::new(&request.features, !request.choosing, &previous.rows);
     let mut attributes = Survey::new(&request.attributes, true, &previous.columns);
     let mut arms = IndexMap::<u64, f32, foldhash::fast::RandomState>::default();
@@ -237,8 +249,13 @@ async fn lay_out(all: [&Cells; 2], previous: &Model, request: &Request, pace: &m
     } else {
         (total.failures + 0.5) / (total.count() + 1.0)
     };
-    model.reach = shortfall.clamp(1e-12, 1.0).powi(2);
-    model
+    let shortfall = shortfall.clamp(1e-12, 1.0);
+    // Each arm imagines a result at the best end. While all the real ones together vary less than that
+    // would, the arms share one.
+    let spread = (total.count() * total.coin_variance() - total.products).max(0.0);
+    let square = shortfall * shortfall;
+    model.reach = square.min(spread + square / request.arms as f64);
+    (model, shortfall)
 }
 
 /// Starts from the priors and the weights of the previous model, wherever it had the same.

@@ -238,10 +238,14 @@ impl Learner {
         });
     }
 
-    /// Gives a new learner these cells, and fits them.
+    /// Gives a new learner these cells, and fits them with this least prior variance for vectors.
     #[cfg(feature = "serde")]
-    pub fn resume(&mut self, cells: Cells, situation: Situation) {
-        let (request, pace) = (self.request(situation, true, None), Pace::new(usize::MAX));
+    pub fn resume(&mut self, cells: Cells, vector_prior: f32, situation: Situation) {
+        let request = Request {
+            vector_prior,
+            ..self.request(situation, true, None)
+        };
+        let pace = Pace::new(usize::MAX);
         let mut fitted = finish(fit(&cells, self.model(), &request, pace));
         Arc::get_mut(&mut self.state)
             .expect("no fit is running")
@@ -375,6 +379,7 @@ impl Learner {
             baseline: self.baseline.clone(),
             generation: self.state.model.generation + 1,
             afresh,
+            vector_prior: 0.0,
             max_cells,
         }
     }

@@ -23,8 +23,9 @@ const MAIN_EFFECT: f64 = 0.3 * 0.3;
 /// such a feature because it is known to matter.
 const RESULT_ONLY: f64 = 1.0;
 
-/// The default counts for one weight in the variance of a pair of kinds, and that counts for this many
-/// in the variance of a pair of features.
+/// The default counts for this many weights in the variance of a pair of kinds, and that counts for
+/// this many in the variance of a pair of features.
+const DEFAULT_WEIGHT: f64 = 0.25;
 const KIND_WEIGHT: f64 = 3.0;
 
 /// One pair counts for at most this many weights in the variance of its kinds.
@@ -52,10 +53,10 @@ pub(super) struct Calibration {
 fn default_variance(row: &Group, column: &Group) -> f64 {
     use Kind::{Arm, Category, Constant, Curve, Line, Match, MinorArm, Segment, Vector};
     let pairs = row.width * column.width;
-    let variance = match (row.kind, column.kind) {
+    match (row.kind, column.kind) {
         (Arm | MinorArm, _) | (_, Segment) => 0.0,
         (Constant, Constant) => INTERCEPT,
-        (_, Constant) if !row.offered => return RESULT_ONLY,
+        (_, Constant) if !row.offered => RESULT_ONLY,
         _ if !row.offered => 0.0,
         (Constant, _) | (_, Constant) => MAIN_EFFECT,
         (Match, _) | (_, MinorArm) => 0.0,
@@ -64,13 +65,7 @@ fn default_variance(row: &Group, column: &Group) -> f64 {
         (_, Vector) if pairs > MAX_VALUE_PAIRS => 0.0,
         (Category | Line | Vector, Category | Line | Vector) | (Curve, Category) => MAIN_EFFECT,
         _ => 0.0,
-    };
-    // Segments and curves refine what other inputs already say.
-    let factor = |group: &Group| match group.kind {
-        Segment | Curve => 0.5,
-        _ => 1.0,
-    };
-    variance * factor(row) * factor(column)
+    }
 }
 
 /// The two sums of the fixed point.
@@ -100,7 +95,7 @@ pub(crate) struct Priors {
     /// Likewise, how much larger each might be, for all that the results have shown.
     doubts: Vec<f32>,
     column_groups: usize,
-    least_for_vectors: f32,
+    pub least_for_vectors: f32,
     /// Since the fit.
     pub(super) calibration: Calibration,
 }
@@ -181,6 +176,11 @@ impl Priors {
         let least = widest.map_or(WIDEST_VECTOR_PRIOR, |widest| {
             widest * (1.5 * shortfall).exp() as f32
         });
+        self.hold_vectors_to(rows, least);
+    }
+
+    /// Sets the least variance of arms' weights on vectors.
+    pub(super) fn hold_vectors_to(&mut self, rows: &Encoder, least: f32) {
         if least >= NARROWEST_VECTOR_PRIOR {
             self.least_for_vectors = least.min(WIDEST_VECTOR_PRIOR);
             for group in vector_groups(rows) {
@@ -214,7 +214,7 @@ impl Priors {
                     evidence.variance(default, KIND_WEIGHT).max(MAIN_EFFECT)
                 }
                 _ if !row.offered => evidence.variance(default, KIND_WEIGHT),
-                _ => evidence.variance(of_kinds.variance(default, 1.0), KIND_WEIGHT),
+                _ => evidence.variance(of_kinds.variance(default, DEFAULT_WEIGHT), KIND_WEIGHT),
             } as f32;
             let is_of_vector = (row.kind, column.kind) == (Kind::Vector, Kind::Arm);
             let revised = revised.max(if is_of_vector {

@@ -2,17 +2,18 @@
 //!
 //! A learned prior can be too narrow for one rare value, and then no optimism is enough. So each arm
 //! is owed some plays of each value, whatever the model says. It is let off once its own results with
-//! that value are plainly worse than the others'.
+//! that value are plainly worse than the others'. The knots of all the numbers' curves count as the values of
+//! one feature.
 
 use super::design::Design;
 use super::solver::Solver;
 use super::weights::{Model, Row};
-use crate::contextual::features::{ARM, CONSTANT, Kind, LANES, MINOR_ARM};
+use crate::contextual::features::{ARM, CONSTANT, Group, Kind, LANES, MINOR_ARM};
 use crate::contextual::pace::Pace;
 
 /// For a value with n plays whose rarer outcome has the share p, the quotas of all arms together are
 /// √(n/p) times this factor.
-const FACTOR: f64 = 1.5;
+const FACTOR: f64 = 3.0;
 
 /// The share of the choices that go to arms which are owed plays, while any is. So the quotas are
 /// at most this share of n.
@@ -21,7 +22,8 @@ pub(crate) const OWED_SHARE: f64 = 0.2;
 /// So few plays could overturn nothing, and cost much where values are many. Each quota is less by them.
 const TOO_FEW: f64 = 4.0;
 
-/// With more values than this, a feature's quotas shrink so that their total stays the same.
+/// About this many of a feature's values are taken to be exceptions. Among more, each is less likely
+/// to be one, and its plays count for that much less.
 const FEW: f64 = 4.0;
 
 /// A value with this many plays is explored half as much as a common one. What is learned of a value
@@ -57,6 +59,16 @@ pub(super) async fn summarise(
             (f64::from(successes) / plays).clamp(0.0, 1.0),
         )
     };
+    let curves = (model.rows.groups.iter()).filter(|group| group.kind == Kind::Curve);
+    let knots = curves.map(|group| group.width).sum();
+    let discount = |group: &Group| {
+        let values = if group.kind == Kind::Curve {
+            knots
+        } else {
+            group.width
+        };
+        (FEW / values as f64).min(1.0)
+    };
     let all_plays = overall(model, 0).1 as f32;
     model.summaries = Vec::with_capacity(rows);
     let summarise = |row: usize| {
@@ -78,11 +90,11 @@ pub(super) async fn summarise(
             let expected = summary.plays.max(all_plays / group.width.max(1) as f32);
             summary.worth = expected / (expected + HALF_WORTH_PLAYS);
         }
-        if plays > 0.0 && group.kind.has_values() {
+        if plays > 0.0 && (group.kind.has_values() || group.kind == Kind::Curve) {
             // Rarer outcomes take more plays to see, and precise rewards fewer.
             let rarity = (solver.dispersion / mean.min(1.0 - mean)).max(1.0);
-            let wanted = FACTOR * (plays * rarity * (FEW / group.width as f64).min(1.0)).sqrt();
-            let total = wanted.min(OWED_SHARE * plays);
+            let plays = plays * discount(group);
+            let total = (FACTOR * (plays * rarity).sqrt()).min(OWED_SHARE * plays);
             summary.quota = (total / arms - TOO_FEW).floor().max(0.0) as f32;
         }
         model.summaries.push(summary);
@@ -96,6 +108,7 @@ pub(super) async fn summarise(
             return;
         }
         let (_, all_plays, all_mean) = overall(model, row);
+        let all_plays = all_plays * discount(&model.rows.groups[model.rows.group_of(row)]);
         for lane in 0..LANES {
             let plays = f64::from(model.blocks[block].plays[lane]);
             let mean = f64::from(design.successes[block][lane]) / plays;

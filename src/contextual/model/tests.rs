@@ -55,6 +55,7 @@ fn results(seed: u64, count: usize) -> (Cells, Request) {
         baseline: None,
         generation: seed + 2,
         afresh: true,
+        vector_prior: 0.0,
         max_cells: None,
     };
     (cells, request)

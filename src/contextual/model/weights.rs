@@ -110,7 +110,7 @@ pub(crate) struct Model {
     pub(super) noises: Vec<Noise>,
     /// By an arm's own column, what its weights for values add to the variance of its level.
     pub(super) confounding: Vec<f32>,
-    /// The square of the distance from the mean reward to the best end.
+    /// What an imagined result at the best end adds to each arm's squared error.
     pub(super) reach: f64,
     /// The variance of its form's error, once a reading has needed that.
     pub(super) misfit: OnceLock<f64>,

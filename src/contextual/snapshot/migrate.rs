@@ -106,6 +106,7 @@ pub(super) fn migrate<A>(old: V1<A>) -> Result<(V2<A>, Vec<Waiting>), Error> {
         delays: [0.0; 6],
         changes: None,
         baseline: Some(Box::new(old.clone())),
+        vector_prior: 0.0,
     };
     Ok((new, waiting))
 }

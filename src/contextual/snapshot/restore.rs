@@ -119,7 +119,12 @@ pub(super) fn restore<A: Clone + Eq + Hash>(saved: V2<A>) -> Result<ContextualBa
         bandit.monitor = Some(monitor);
     }
     let situation = bandit.situation();
-    bandit.learner.resume(cells, situation);
+    let vector_prior = within(
+        "the prior for vectors",
+        saved.vector_prior.into(),
+        0.0..=MAX_COUNT,
+    )?;
+    bandit.learner.resume(cells, vector_prior as f32, situation);
     Ok(bandit)
 }
 

@@ -63,6 +63,7 @@ pub(super) fn save<A: Clone + Eq + Hash>(bandit: &ContextualBandit<A>) -> V2<A> 
         delays: learner.late.moments,
         changes,
         baseline: baseline.map(|inherited| Box::new(inherited.saved.clone())),
+        vector_prior: learner.model().priors.least_for_vectors,
     }
 }
 

@@ -32,6 +32,8 @@ pub(super) struct V2<A> {
     pub changes: Option<(SavedChanges, Vec<EvidenceV2>)>,
     /// A snapshot of format 1 that the bandit still starts from, with serial numbers for arms.
     pub baseline: Option<Box<V1<u64>>>,
+    /// The least prior variance of arms' weights on vectors, or 0. It comes of how they have predicted.
+    pub vector_prior: f32,
 }
 
 /// A packed context, with each word as its high half and then its low one.
@@ -98,6 +100,7 @@ impl<A> V2<A> {
             delays: self.delays,
             changes: self.changes,
             baseline: self.baseline,
+            vector_prior: self.vector_prior,
         })
     }
 }
