@@ -14,16 +14,23 @@ fn region(play: usize) -> Context {
 }
 
 /// Routes at .97 and .90, of which the first is down for 10,000 of 110,000 plays. Returns the plays
-/// sent to it while it was down, those sent to the other afterwards, and its successes.
-fn outage(bandit: &mut ContextualBandit<usize>) -> [u32; 3] {
-    let (mut rng, mut counts) = (rng(), [0; 3]);
+/// sent to it while it was down, those sent to the other afterwards, and its successes and plays in
+/// the first region.
+fn outage(bandit: &mut ContextualBandit<usize>) -> [u32; 4] {
+    let (mut rng, mut counts) = (rng(), [0; 4]);
     for play in 0..110_000 {
         let arm = bandit.select(&region(play)).unwrap();
         let is_down = arm == 0 && (50_000..60_000).contains(&play);
         let success = !is_down && rng.random_bool([0.97, 0.90][arm]);
         bandit.update(&region(play), arm, success).unwrap();
-        let events = [is_down, arm == 1 && play >= 60_000, arm == 0 && success];
-        counts = [0, 1, 2].map(|place| counts[place] + u32::from(events[place]));
+        let is_counted = arm == 0 && play % 4 == 0;
+        let events = [
+            is_down,
+            arm == 1 && play >= 60_000,
+            is_counted && success,
+            is_counted,
+        ];
+        counts = [0, 1, 2, 3].map(|place| counts[place] + u32::from(events[place]));
     }
     counts
 }
@@ -31,9 +38,9 @@ fn outage(bandit: &mut ContextualBandit<usize>) -> [u32; 3] {
 #[test]
 fn by_default_an_arm_that_was_down_has_its_pooled_rate() {
     let mut bandit = bandit(2);
-    let [.., successes] = outage(&mut bandit);
+    let [.., successes, plays] = outage(&mut bandit);
     let row = &bandit.report(&region(0)).unwrap().arms[0];
-    let pooled = f64::from(successes) / row.plays as f64;
+    let pooled = f64::from(successes) / f64::from(plays);
     assert!(
         row.interval.0 < pooled && pooled < row.interval.1,
         "{pooled}: {row:?}"
@@ -47,7 +54,7 @@ fn with_detection_traffic_leaves_an_arm_that_is_down_and_comes_back() {
         .seed(1)
         .build()
         .unwrap();
-    let [sent, away, _] = outage(&mut bandit);
+    let [sent, away, ..] = outage(&mut bandit);
     // Probes alone take about 100, and each play away loses 0.07.
     assert!(sent < 200 && away < 600, "{sent} {away}");
     let row = &bandit.report(&region(0)).unwrap().arms[0];

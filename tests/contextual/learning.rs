@@ -28,6 +28,27 @@ fn a_curve_is_learned_in_any_unit() {
 }
 
 #[test]
+fn an_arm_that_is_best_in_the_middle_of_a_curve_is_not_missed() {
+    let is_missed = |seed: &u64| {
+        let mut bandit = ContextualBandit::builder(0..2).seed(*seed).build().unwrap();
+        let (mut rng, mut wrong) = (Generator::seed_from_u64(!seed), 0);
+        for play in 0..30_000 {
+            let x: f64 = rng.random_range(-1.0..1.0);
+            let context = Context::new().number("x", x);
+            let arm = bandit.select(&context).unwrap();
+            let is_right = (arm == 1) == (x.abs() < 0.5);
+            let success = rng.random_bool(if is_right { 0.08 } else { 0.04 });
+            bandit.update(&context, arm, success).unwrap();
+            wrong += u32::from(!is_right && play >= 20_000);
+        }
+        // Any straight line is wrong for a quarter of the plays.
+        wrong >= 2_500
+    };
+    // If one run in 50 misses it, four of 40 do in under 1% of tests.
+    assert!((0..40).filter(is_missed).count() < 4);
+}
+
+#[test]
 fn categories_that_matter_only_together_are_learned() {
     let (mut bandit, mut rng) = (bandit(2), rng());
     let context = |a: usize, b: usize| Context::new().category("a", a).category("b", b);
@@ -43,6 +64,21 @@ fn categories_that_matter_only_together_are_learned() {
         assert_eq!(leader(&bandit, &context(a, b)), a ^ b);
     }
     assert_eq!(bandit.influences()[0].feature, "a × b");
+}
+
+#[test]
+fn one_exception_among_many_values_is_believed() {
+    let (mut bandit, context) = (bandit(2), |value: usize| {
+        Context::new().category("town", value)
+    });
+    for value in 0..200 {
+        bandit.record(&context(value), 0, 4_000, 6_000).unwrap();
+        let successes = if value == 7 { 45 } else { 5 };
+        bandit
+            .record_plays(&context(value), 1, successes, 50)
+            .unwrap();
+    }
+    assert_eq!([7, 8].map(|value| leader(&bandit, &context(value))), [1, 0]);
 }
 
 #[test]

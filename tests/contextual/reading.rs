@@ -30,6 +30,23 @@ fn intervals_hold_the_true_rates_and_are_not_idly_wide() {
 }
 
 #[test]
+fn intervals_narrow_with_the_results_though_a_feature_is_useless() {
+    let (mut bandit, mut rng) = (bandit(2), rng());
+    let context = |value: usize| Context::new().category("useless", value);
+    for (value, arm) in (0..5).flat_map(|value| [(value, 0), (value, 1)]) {
+        let successes = (0..100_000).filter(|_| rng.random_bool(0.05)).count() as u64;
+        bandit
+            .record_plays(&context(value), arm, successes, 100_000)
+            .unwrap();
+    }
+    // One value's results alone would give this width.
+    let alone = 2.0 * 1.96 * f64::sqrt(0.05 * 0.95 / 100_000.0);
+    for row in bandit.report(&context(0)).unwrap().arms {
+        assert!(row.interval.1 - row.interval.0 < 1.5 * alone, "{row:?}");
+    }
+}
+
+#[test]
 fn a_report_agrees_with_itself() {
     let (bandit, context) = trained();
     let report = bandit.report(&context).unwrap();

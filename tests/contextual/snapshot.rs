@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use crate::{leader, rates, rng};
 
-/// Each was written by the first release with its format, the second from `played(8)`. Never
-/// regenerate them.
+/// Each is as the first release with its format writes it, the second from a run like `played(8)`.
+/// Never regenerate them.
 const JSON: &str = include_str!("data/snapshot_v1.json");
 const POSTCARD: &[u8] = include_bytes!("data/snapshot_v1.postcard");
 const JSON_V2: &str = include_str!("data/snapshot_v2.json");
@@ -120,6 +120,21 @@ fn a_restored_bandit_has_the_results_and_the_rates_of_the_original() {
         choices.push(play(&mut restored, 300));
     }
     assert!(choices[0] == choices[1] && choices[0] == choices[2]);
+}
+
+#[test]
+fn a_restored_bandit_keeps_its_prior_for_vectors() {
+    let prior = |bandit: &ContextualBandit<usize>| {
+        serde_json::to_value(bandit).unwrap()["v2"]["vector_prior"]
+            .as_f64()
+            .unwrap()
+    };
+    let original = played(8);
+    assert!(prior(&original) > 0.0);
+    assert_eq!(
+        prior(&original.snapshot().restore().unwrap()),
+        prior(&original)
+    );
 }
 
 #[test]

@@ -20,6 +20,7 @@ use worlds::latency::{Dependence, Latency};
 use worlds::random::{FAMILIES, RandomWorld};
 use worlds::segmented::{new_arm, outage, prices, rare_segment, sales};
 use worlds::shop::Shop;
+use worlds::tokens::Tokens;
 
 fn trials(runs: u64, play: impl Fn(u64) -> Result<Trial, Error>) -> Vec<Trial> {
     (0..runs).map(|seed| play(seed).unwrap()).collect()
@@ -81,6 +82,18 @@ fn the_difference_of_two_correlated_numbers_is_learned() {
     assert_escapes("correlated", 60.0, |seed| {
         Trial::play(Correlated::default(), 50_000, None, seed)
     });
+}
+
+#[test]
+fn intervals_hold_where_rewards_are_more_precise_than_a_curve() {
+    let trials = trials(12, |seed| {
+        Trial::play(Tokens::default(), 20_000, None, seed)
+    });
+    assert_at_most(
+        mean(&trials, |trial| 1.0 - trial.coverage),
+        0.1,
+        "intervals that miss",
+    );
 }
 
 /// The logarithm of a trial's regret over that of a bandit for each segment.

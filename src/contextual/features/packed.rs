@@ -97,7 +97,8 @@ impl Hash for Packed {
     }
 }
 
-/// It is saved as its words and then its names. It is checked when it is read.
+/// It is saved as its words and then its names, in a format that can lend those. It is checked when
+/// it is read.
 #[cfg(feature = "serde")]
 mod saving {
     use serde::de::Error;
@@ -114,12 +115,15 @@ mod saving {
 
     impl<'de> Deserialize<'de> for Packed {
         fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-            let (words, names): (Vec<u64>, Vec<String>) = Deserialize::deserialize(deserializer)?;
+            let (words, names): (Vec<u64>, Vec<&str>) = Deserialize::deserialize(deserializer)?;
             if !is_well_formed(&words) || fields(&words).count() != names.len() {
                 return Err(D::Error::custom("the context is damaged"));
             }
             let mut packed = Self::default();
-            for (field, label) in fields(&words).zip(&names) {
+            packed
+                .labels
+                .reserve(names.iter().map(|name| 9 + name.len()).sum());
+            for (field, label) in fields(&words).zip(names) {
                 packed.add_label(field.name, label);
             }
             Ok(Self { words, ..packed })

@@ -64,9 +64,14 @@ impl Model {
             }
 
             // The share of another weight's error that the arm's own does not make up for.
-            let exposed = if prior > 0.0 { own / prior } else { 1.0 };
+            let exposed = (own / prior).min(1.0);
+            // A weight far larger than its results' standard error would have shown itself.
+            let (doubt, information) = (
+                f64::from(self.priors.doubt(group, ARM)),
+                (1.0 - exposed) / own.max(1e-30),
+            );
             estimate.own_variance +=
-                square * exposed * exposed * f64::from(self.priors.doubt(group, ARM));
+                square * exposed * exposed * doubt / (1.0 + doubt * information);
             let shared =
                 (self.summary(row).shared_variance).unwrap_or(self.prior(row, CONSTANT as u32));
             estimate.shared_variance += square * exposed * exposed * f64::from(shared);

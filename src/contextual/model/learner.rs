@@ -12,6 +12,7 @@ use super::fit::{Fitted, Request, fit};
 use super::item::Item;
 use super::late::Late;
 use super::misfit;
+use super::priors::SURPRISE;
 use super::profile::Profile;
 use super::step::{Scratch, Subject};
 use super::thinning::Intake;
@@ -33,9 +34,6 @@ const CATCH_UP: usize = 64;
 
 /// While fits are cheap, they come often enough to cost about this much work for each result.
 const WORK_PER_RESULT: f64 = 100.0;
-
-/// Results that are this many standard errors from what the model expected bring a fit forward.
-const SURPRISE: f64 = 5.0;
 
 /// With no more cells than this, every reading has a fit of its own.
 const FEW_CELLS: usize = 32;
@@ -310,7 +308,7 @@ impl Learner {
         let (sum, variance) = &mut self.schedule.surprise;
         *sum += residual.sum / residual.dispersion;
         *variance += residual.curvature / residual.dispersion;
-        // Adding to the variance allows for the skew of a few rare outcomes.
+        // A surprise brings a fit forward. Adding to the variance allows for the skew of a few rare outcomes.
         if sum.powi(2) > SURPRISE.powi(2) * (*variance + 1.0) {
             self.schedule.surprise = (0.0, 0.0);
             self.doubt();

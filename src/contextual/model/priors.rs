@@ -4,13 +4,17 @@
 //! weights' squared means, divided by the number of weights that the results determine. A useless
 //! pair's variance falls toward zero, and then it neither misleads nor is explored.
 //!
-//! A pair with few results leans on the others of its kinds, and they on a default.
+//! A pair with few results leans on the others of its kinds, and they on a default. One value may be
+//! an exception among many that do nothing, so a weight whose own results belie the prior gets a wider one.
 //!
 //! An embedding's signal lies along a few directions, which one variance for all its coordinates
 //! shrinks too much. So a running bandit also keeps a least variance for arms' weights on vectors.
 //! It starts wide, and follows how well those weights predict results that they have yet to see.
 
 use crate::contextual::features::{ARM, CONSTANT, Encoder, Group, Kind, MINOR_ARM, Table};
+
+/// Results that are this many standard errors from what was expected are not put down to chance.
+pub(super) const SURPRISE: f64 = 4.0;
 
 /// The intercept's variance, which covers rates from about 0.2% to 99.8%. It is not learned.
 const INTERCEPT: f64 = 9.0;
@@ -66,6 +70,16 @@ fn default_variance(row: &Group, column: &Group) -> f64 {
         (Category | Line | Vector, Category | Line | Vector) | (Curve, Category) => MAIN_EFFECT,
         _ => 0.0,
     }
+}
+
+/// The least prior variance that leaves a weight's own results no [`SURPRISE`].
+///
+/// They give the `gradient` g at a weight of 0, and the `information` I. Under a prior variance v, g
+/// has the variance I + vI². Adding 1 to that allows for the skew of a few rare outcomes.
+#[inline]
+pub(super) fn least_variance(gradient: f64, information: f64) -> f64 {
+    let excess = (gradient / SURPRISE).powi(2) - information - 1.0;
+    (excess / (information * information + 1.0)).max(0.0)
 }
 
 /// The two sums of the fixed point.

@@ -13,7 +13,7 @@ use crate::contextual::pace::Pace;
 
 /// For a value with n plays whose rarer outcome has the share p, the quotas of all arms together are
 /// √(n/p) times this factor.
-const FACTOR: f64 = 3.0;
+const FACTOR: f64 = 2.5;
 
 /// The share of the choices that go to arms which are owed plays, while any is. So the quotas are
 /// at most this share of n.

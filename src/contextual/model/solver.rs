@@ -14,7 +14,7 @@ use std::ops::Range;
 
 use super::design::{Design, Observation, Weights};
 use super::logistic::{SAFE_MOVE, chances, loss};
-use super::priors::Evidence;
+use super::priors::{Evidence, least_variance};
 use super::weights::{Lanes, Model, Noise};
 use crate::contextual::features::{ARM, CONSTANT, LANES, MINOR_ARM};
 use crate::contextual::pace::Pace;
@@ -32,8 +32,10 @@ pub(super) struct Solver<'a> {
     /// By weight, the diagonal of XᵀDX, and the preconditioner's.
     pub information: Weights,
     pub inverses: Weights,
-    /// By block, its prior's precision, and the shared block of its row if it is of arms' own weights.
-    precisions: Vec<f64>,
+    /// By weight, the least prior variance that its own results call for, and its prior's precision.
+    exceptions: Vec<Lanes<f32>>,
+    precisions: Weights,
+    /// By block, the shared block of its row if it is of arms' own weights.
     parents: Vec<u32>,
     /// By observation.
     pub scores: Vec<f64>,
@@ -46,8 +48,13 @@ pub(super) struct Solver<'a> {
 }
 
 #[inline(always)]
+fn times(left: &Lanes<f64>, right: &Lanes<f64>) -> Lanes<f64> {
+    from_fn(|lane| left[lane] * right[lane])
+}
+
+#[inline(always)]
 fn dot(left: &Lanes<f64>, right: &Lanes<f64>) -> f64 {
-    let products: Lanes<f64> = from_fn(|lane| left[lane] * right[lane]);
+    let products = times(left, right);
     let halves: [f64; 4] = from_fn(|lane| products[lane] + products[lane + 4]);
     (halves[0] + halves[2]) + (halves[1] + halves[3])
 }
@@ -66,7 +73,8 @@ impl<'a> Solver<'a> {
             weights: Vec::new(),
             information: vec![[0.0; LANES]; blocks],
             inverses: vec![[0.0; LANES]; blocks],
-            precisions: vec![1.0; blocks],
+            exceptions: vec![[0.0; LANES]; blocks],
+            precisions: vec![[1.0; LANES]; blocks],
             parents: vec![0; blocks],
             scores: Vec::new(),
             curvatures: vec![0.0; observations],
@@ -240,6 +248,20 @@ impl<'a> Solver<'a> {
             pace.spend(work + design.unfold::<2>(part, information, &mut self.information))
                 .await;
         }
+        let find_exceptions = |block: usize| {
+            if model.rows.groups[model.groups_of(block).0]
+                .kind
+                .has_values()
+            {
+                let (gradient, information) = (&self.residual[block], &self.information[block]);
+                self.exceptions[block] = from_fn(|lane| {
+                    let at_zero = gradient[lane] + information[lane] * self.weights[block][lane];
+                    least_variance(at_zero, information[lane]) as f32
+                });
+            }
+        };
+        pace.each(1..self.weights.len(), 2 * BLOCK_WORK, find_exceptions)
+            .await;
     }
 
     /// Finds the preconditioner for the model's priors.
@@ -250,14 +272,14 @@ impl<'a> Solver<'a> {
         let invert = |from_end: usize| {
             let block = blocks - from_end;
             let (row_group, column_group) = model.groups_of(block);
-            let precision = f64::from(model.priors.variance(row_group, column_group)).recip();
+            let variance = model.priors.variance(row_group, column_group);
+            let precision =
+                self.exceptions[block].map(|least| f64::from(least.max(variance).recip()));
             let mut information = self.information[block];
             information[0] = (information[0] - explained[block]).max(0.0);
-            let inverses = information.map(|each| 1.0 / (each + precision));
-            explained[self.parents[block] as usize] += dot(
-                &from_fn(|lane| information[lane] * inverses[lane]),
-                &information,
-            );
+            let inverses = from_fn(|lane| 1.0 / (information[lane] + precision[lane]));
+            explained[self.parents[block] as usize] +=
+                dot(&times(&information, &inverses), &information);
             (self.precisions[block], self.inverses[block]) = (precision, inverses);
         };
         pace.each(1..blocks, 3 * BLOCK_WORK, invert).await;
@@ -266,7 +288,7 @@ impl<'a> Solver<'a> {
     /// cₖ for each weight of a block.
     #[inline(always)]
     fn shares(&self, block: usize) -> Lanes<f64> {
-        from_fn(|lane| self.information[block][lane] * self.inverses[block][lane])
+        times(&self.information[block], &self.inverses[block])
     }
 
     /// Applies the preconditioner to the residual, and returns the product of the two.
@@ -298,11 +320,8 @@ impl<'a> Solver<'a> {
     async fn solve(&mut self, iterations: usize, tolerance: f64, pace: &mut Pace) -> Weights {
         let (design, blocks) = (self.design, self.weights.len());
         let add_prior = |block: usize| {
-            add_times(
-                &mut self.residual[block],
-                -self.precisions[block],
-                &self.weights[block],
-            )
+            let pull = times(&self.precisions[block], &self.weights[block]);
+            add_times(&mut self.residual[block], -1.0, &pull);
         };
         pace.each(1..blocks, BLOCK_WORK, add_prior).await;
         let [mut step, mut direction, mut spare] = [(); 3].map(|()| vec![[0.0; LANES]; blocks]);
@@ -321,7 +340,7 @@ impl<'a> Solver<'a> {
             let turn = |block: usize| {
                 add_times(&mut spare[block], size / previous, &direction[block]);
                 direction[block] = spare[block];
-                spare[block] = direction[block].map(|each| each * self.precisions[block]);
+                spare[block] = times(&direction[block], &self.precisions[block]);
                 curvature += dot(&spare[block], &direction[block]);
             };
             pace.each(1..blocks, BLOCK_WORK, turn).await;
@@ -366,7 +385,7 @@ impl<'a> Solver<'a> {
         let add = |block: usize| {
             let mut weights = self.weights[block];
             add_times(&mut weights, length, &direction[block]);
-            total += self.precisions[block] * dot(&weights, &weights) / 2.0;
+            total += dot(&times(&self.precisions[block], &weights), &weights) / 2.0;
         };
         pace.each(1..direction.len(), BLOCK_WORK, add).await;
         for part in &self.design.parts {
@@ -399,7 +418,7 @@ impl<'a> Solver<'a> {
                 let variance = self.inverses[block][lane] + shares[lane] * shares[lane] * shared;
                 let kept =
                     (1.0 - overlaps[lane]) / (1.0 - overlaps[lane] * shares[lane]).max(1e-12);
-                kept * (1.0 - precision * variance).max(0.0)
+                kept * (1.0 - precision[lane] * variance).max(0.0)
             });
             let (row_group, column_group) = model.groups_of(block);
             let total = &mut evidence[model.priors.place(row_group, column_group)];
@@ -431,7 +450,7 @@ impl<'a> Solver<'a> {
             let sums = &mut variances[model.places[block].1 as usize * LANES..];
             for (lane, share) in self.overlaps(model, block).into_iter().enumerate() {
                 let precision =
-                    self.information[block][lane] * (1.0 - share) + self.precisions[block];
+                    self.information[block][lane] * (1.0 - share) + self.precisions[block][lane];
                 sums[lane] += (share * share / precision) as f32;
             }
         };
@@ -442,6 +461,6 @@ impl<'a> Solver<'a> {
     /// The variances of a block's weights, each as if all the other weights were known.
     #[inline]
     pub fn variances(&self, block: usize) -> Lanes<f64> {
-        self.information[block].map(|each| 1.0 / (each + self.precisions[block]))
+        from_fn(|lane| 1.0 / (self.information[block][lane] + self.precisions[block][lane]))
     }
 }
