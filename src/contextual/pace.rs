@@ -44,6 +44,14 @@ impl Pace {
         })
     }
 
+    /// A list of zeros. New memory is slow to touch, at about a unit of work for each two bytes.
+    pub async fn zeros<T: Clone + Default>(&mut self, length: usize) -> Vec<T> {
+        let mut list = Vec::with_capacity(length);
+        let fill = |portion: Range<usize>| list.resize(portion.end, T::default());
+        self.portions(0..length, size_of::<T>() / 2, fill).await;
+        list
+    }
+
     /// Calls `visit` with each number in `range`, which costs `work` each time.
     #[inline]
     pub fn each(

@@ -97,7 +97,7 @@ impl Hash for Packed {
     }
 }
 
-/// It is saved as its words and then its names, in a format that can lend those. It is checked when
+/// It is saved as the bytes of its words, lowest first, and then its names, in a format that can lend those. It is checked when
 /// it is read.
 #[cfg(feature = "serde")]
 mod saving {
@@ -109,14 +109,18 @@ mod saving {
 
     impl Serialize for Packed {
         fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-            (&self.words, self.labels().collect::<Vec<_>>()).serialize(serializer)
+            let bytes: Vec<_> = self.words.iter().map(|word| word.to_le_bytes()).collect();
+            (bytes.as_flattened(), self.labels().collect::<Vec<_>>()).serialize(serializer)
         }
     }
 
     impl<'de> Deserialize<'de> for Packed {
         fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-            let (words, names): (Vec<u64>, Vec<&str>) = Deserialize::deserialize(deserializer)?;
-            if !is_well_formed(&words) || fields(&words).count() != names.len() {
+            let (bytes, names): (&[u8], Vec<&str>) = Deserialize::deserialize(deserializer)?;
+            let (words, rest) = bytes.as_chunks();
+            let words: Vec<_> = words.iter().copied().map(u64::from_le_bytes).collect();
+            if !rest.is_empty() || !is_well_formed(&words) || fields(&words).count() != names.len()
+            {
                 return Err(D::Error::custom("the context is damaged"));
             }
             let mut packed = Self::default();

@@ -39,13 +39,6 @@ impl Cell {
         half_life.map_or(self.sums, |plays| self.sums * (-age / plays as f64).exp2())
     }
 
-    /// Allows for its having been kept with this chance.
-    #[inline]
-    pub fn weigh(&mut self, chance: f64) {
-        self.sums = self.sums * chance.recip();
-        self.sampled = 1.0 - chance as f32 * (1.0 - self.sampled);
-    }
-
     /// How many results were really put in it.
     #[inline]
     pub fn plays(&self) -> f32 {
@@ -93,41 +86,44 @@ impl Cells {
         black_box(places.iter().map(read).fold(0, u64::wrapping_add));
     }
 
-    /// Whether results of this profile and context would join a cell.
-    #[inline]
-    pub fn has(&self, (profile, context): (&Arc<Profile>, &[u64])) -> bool {
-        let hash = digest(profile.hash, context);
-        self.places[hash as usize % SHARDS].contains_key(&hash)
-    }
-
     /// Adds results at time `now`, and returns their cell.
     #[inline]
     pub fn add(
         &mut self,
+        key: (&Arc<Profile>, &[u64]),
+        sums: Sums,
+        time: (u64, Option<u64>),
+    ) -> &mut Cell {
+        self.offer(key, sums, time, || Some(1.0))
+            .expect("it is certain to be kept")
+    }
+
+    /// Adds results to their cell if there is one. Otherwise `draw` gives the chance that they had
+    /// of being kept, or `None` if they are not.
+    #[inline]
+    pub fn offer(
+        &mut self,
         (profile, context): (&Arc<Profile>, &[u64]),
         sums: Sums,
         (now, half_life): (u64, Option<u64>),
-    ) -> &mut Cell {
+        draw: impl FnOnce() -> Option<f64>,
+    ) -> Option<&mut Cell> {
         let (hash, next) = (digest(profile.hash, context), self.list.len() as u32);
         // Equal hashes are taken as equal cells. Among 54,000, two collide once in 1e10 times.
-        let place = match self.places[hash as usize % SHARDS].entry(hash) {
-            Entry::Occupied(known) => Some(*known.get()),
-            Entry::Vacant(new) => {
-                new.insert(next);
-                None
+        let chance = match self.places[hash as usize % SHARDS].entry(hash) {
+            Entry::Vacant(new) => draw().inspect(|_| _ = new.insert(next))?,
+            Entry::Occupied(known) => {
+                let cell = &mut self.list[*known.get() as usize];
+                let old = cell.sums_at(now, half_life);
+                (cell.sums, cell.time) = (old, now.max(cell.time));
+                cell.sums += sums;
+                if cell.sampled > 0.0 {
+                    // Only the old part of the sums is in doubt.
+                    cell.sampled *= (old.count() / cell.sums.count()).powi(2) as f32;
+                }
+                return Some(cell);
             }
         };
-        if let Some(place) = place {
-            let cell = &mut self.list[place as usize];
-            let old = cell.sums_at(now, half_life);
-            (cell.sums, cell.time) = (old, now.max(cell.time));
-            cell.sums += sums;
-            if cell.sampled > 0.0 {
-                // Only the old part of the sums is in doubt.
-                cell.sampled *= (old.count() / cell.sums.count()).powi(2) as f32;
-            }
-            return cell;
-        }
         let profile = *self.profile_places.entry(profile.hash).or_insert_with(|| {
             self.profiles.push(Arc::clone(profile));
             self.profiles.len() as u32 - 1
@@ -141,14 +137,14 @@ impl Cells {
         self.words.extend_from_slice(context);
         self.list.push(Cell {
             hash,
-            sums,
+            sums: sums * chance.recip(),
             time: now,
-            sampled: 0.0,
+            sampled: 1.0 - chance as f32,
             profile,
             start,
             end: self.words.len() as u32,
         });
-        &mut self.list[next as usize]
+        self.list.last_mut()
     }
 
     /// To move a long list would make one call slow, so room for the most cells is made early.

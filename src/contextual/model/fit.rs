@@ -85,7 +85,7 @@ pub(super) async fn fit(
     design.add(cells, false, request, &mut model, pace).await;
     design.add(&assumed, true, request, &mut model, pace).await;
 
-    let mut weights = vec![[0.0; LANES]; model.blocks.len()];
+    let mut weights = pace.zeros(model.blocks.len()).await;
     if !request.afresh {
         resume(&mut model, &mut weights, previous, pace).await;
     } else {

@@ -293,16 +293,8 @@ impl Learner {
             within(sums, &self.stated, &state.model.scale),
         );
         let residual = state.model.step(arm, context, seen, &mut self.scratch);
-        let chance = match &mut self.intake {
-            Some(intake) if !state.cells.has(key) => intake.draw(&residual),
-            _ => Some(1.0),
-        };
-        if let Some(chance) = chance {
-            let cell = state.cells.add(key, sums, (time, self.half_life));
-            if chance < 1.0 {
-                cell.weigh(chance);
-            }
-        }
+        let draw = || (self.intake.as_mut()).map_or(Some(1.0), |intake| intake.draw(&residual));
+        state.cells.offer(key, sums, (time, self.half_life), draw);
 
         self.schedule.results += sums.count();
         let (sum, variance) = &mut self.schedule.surprise;

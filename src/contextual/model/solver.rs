@@ -71,14 +71,14 @@ impl<'a> Solver<'a> {
         let mut solver = Self {
             design,
             weights: Vec::new(),
-            information: vec![[0.0; LANES]; blocks],
-            inverses: vec![[0.0; LANES]; blocks],
-            exceptions: vec![[0.0; LANES]; blocks],
-            precisions: vec![[1.0; LANES]; blocks],
+            information: pace.zeros(blocks).await,
+            inverses: pace.zeros(blocks).await,
+            exceptions: pace.zeros(blocks).await,
+            precisions: pace.zeros(blocks).await,
             parents: vec![0; blocks],
             scores: Vec::new(),
             curvatures: vec![0.0; observations],
-            residual: vec![[0.0; LANES]; blocks],
+            residual: pace.zeros(blocks).await,
             dispersion: 1.0,
             locals: Default::default(),
         };
@@ -324,7 +324,9 @@ impl<'a> Solver<'a> {
             add_times(&mut self.residual[block], -1.0, &pull);
         };
         pace.each(1..blocks, BLOCK_WORK, add_prior).await;
-        let [mut step, mut direction, mut spare] = [(); 3].map(|()| vec![[0.0; LANES]; blocks]);
+        let mut step: Weights = pace.zeros(blocks).await;
+        let mut direction: Weights = pace.zeros(blocks).await;
+        let mut spare: Weights = pace.zeros(blocks).await;
         let mut carried = vec![0.0; blocks];
         let (mut previous, mut enough) = (f64::INFINITY, 1e-4_f64);
         for iteration in 0..iterations {

@@ -157,9 +157,9 @@ pub(super) async fn sample(
         if chance > 0.0 {
             let key = (&cells.profiles[cell.profile as usize], cells.context(cell));
             let sums = cell.sums_at(request.now, request.half_life);
+            let sums = sums * f64::from(chance).recip();
             let copy = sample.add(key, sums, (request.now, request.half_life));
-            copy.sampled = cell.sampled;
-            copy.weigh(chance.into());
+            copy.sampled = 1.0 - chance * (1.0 - cell.sampled);
         }
     };
     pace.each(0..cells.len(), 30 + cells.words() / cells.len(), copy)
