@@ -3,14 +3,17 @@
 use std::fmt;
 use std::hash::Hash;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::learner::{Ending, Learner, Recorder};
 use crate::bandit::load::Start;
 use crate::bandit::state::Bandit;
 use crate::error::Error;
-use crate::mutex::lock;
+use crate::mutex::{lock, try_lock};
 use crate::reward::Reward;
+
+/// How long a thread spins before each new try at the lock. It sleeps after some microseconds in all.
+const BACKOFF: [u32; 4] = [32, 64, 128, 256];
 
 /// A bandit that threads and async tasks use at once. Its clones are handles to the same one.
 ///
@@ -103,7 +106,7 @@ impl<B: Learner> Shared<B> {
     /// guard does not stop others from using the bandit.
     #[inline]
     pub fn lock(&self) -> MutexGuard<'_, B> {
-        let mut bandit = lock(&self.0.bandit);
+        let mut bandit = try_lock(&self.0.bandit).unwrap_or_else(|| self.wait());
         if self.0.any_unsettled.load(Ordering::Acquire) {
             self.settle(&mut bandit);
         }
@@ -162,17 +165,27 @@ impl<B: Learner> Shared<B> {
     /// An arm at its limit of plays refuses even a failure, and the play is then cancelled.
     #[cold]
     fn abandon(&self, arm: &B::Arm, open: Open<B>, ending: Ending) {
-        match self.0.bandit.try_lock() {
-            Ok(mut bandit) => _ = self.end(&mut bandit, arm, &open, ending),
-            Err(TryLockError::Poisoned(guard)) => {
-                _ = self.end(&mut guard.into_inner(), arm, &open, ending)
-            }
-            Err(TryLockError::WouldBlock) => {
+        match try_lock(&self.0.bandit) {
+            Some(mut bandit) => _ = self.end(&mut bandit, arm, &open, ending),
+            None => {
                 let mut unsettled = lock(&self.0.unsettled);
                 unsettled.push((arm.clone(), open, ending));
                 self.0.any_unsettled.store(true, Ordering::Release);
             }
         }
+    }
+
+    /// Backs off before each try. The holder then goes on with the bandit in its own processor's cache,
+    /// where taking turns would move it at every call.
+    #[cold]
+    fn wait(&self) -> MutexGuard<'_, B> {
+        for spins in BACKOFF {
+            (0..spins).for_each(|_| std::hint::spin_loop());
+            if let Some(bandit) = try_lock(&self.0.bandit) {
+                return bandit;
+            }
+        }
+        lock(&self.0.bandit)
     }
 
     #[cold]
