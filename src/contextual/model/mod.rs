@@ -2,8 +2,9 @@
 //!
 //! `cells` keeps the results, each with the `profile` of its arm. `fit` makes the `weights` from the
 //! cells, through `design`, `solver`, `priors` and `quota`, and `thinning` bounds the cells. Between
-//! fits, `step` follows each result roughly. `estimate` says how sure a score is, and `late` allows for plays whose results are slow to come.
-//! The `learner` holds all this, and decides when to fit.
+//! fits, `step` follows each result roughly. `estimate` and `misfit` say how sure a score is, and
+//! `late` allows for plays whose results are slow to come. The `learner` holds all this, and decides
+//! when to fit.
 
 mod baseline;
 mod cells;

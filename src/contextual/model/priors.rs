@@ -5,7 +5,8 @@
 //! pair's variance falls toward zero, and then it neither misleads nor is explored.
 //!
 //! A pair with few results leans on the others of its kinds, and they on a default. One value may be
-//! an exception among many that do nothing, so a weight whose own results belie the prior gets a wider one.
+//! an exception among many that do nothing, so a weight whose own results belie the prior gets
+//! a wider one.
 //!
 //! An embedding's signal lies along a few directions, which one variance for all its coordinates
 //! shrinks too much. So a running bandit also keeps a least variance for arms' weights on vectors.

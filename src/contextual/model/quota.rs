@@ -2,8 +2,8 @@
 //!
 //! A learned prior can be too narrow for one rare value, and then no optimism is enough. So each arm
 //! is owed some plays of each value, whatever the model says. It is let off once its own results with
-//! that value are plainly worse than the others'. The knots of all the numbers' curves count as the values of
-//! one feature.
+//! that value are plainly worse than the others'. The knots of all the numbers' curves count as the
+//! values of one feature.
 
 use super::design::Design;
 use super::solver::Solver;
