@@ -13,6 +13,9 @@ const V1_POSTCARD: &[u8] = include_bytes!("../data/bandits_v1.postcard");
 /// The same for version 2, and then one with every option, and one with a floor and a learned prior.
 const V2_JSON: &str = include_str!("../data/bandits_v2.json");
 const V2_POSTCARD: &[u8] = include_bytes!("../data/bandits_v2.postcard");
+/// For version 3, one for each policy, one with every option, and one whose scale has widened.
+const V3_JSON: &str = include_str!("../data/bandits_v3.json");
+const V3_POSTCARD: &[u8] = include_bytes!("../data/bandits_v3.postcard");
 
 /// Has fading evidence, fractions, a late arm with its own prior, and unanswered plays.
 fn lived_in(policy: PolicyConfig, rounds: usize) -> Bandit<usize> {
@@ -139,6 +142,17 @@ fn version_2_files_open_whole() {
                 stored["v2"]
             );
         }
+    }
+}
+
+#[test]
+fn version_3_files_open_whole() {
+    let stored: Value = serde_json::from_str(V3_JSON).unwrap();
+    let from_json: Vec<Bandit<usize>> = serde_json::from_str(V3_JSON).unwrap();
+    let from_postcard: Vec<Bandit<usize>> = postcard::from_bytes(V3_POSTCARD).unwrap();
+    assert_eq!(from_json.len(), POLICIES.len() + 2);
+    for bandits in [from_json, from_postcard] {
+        assert_eq!(serde_json::to_value(bandits).unwrap(), stored);
     }
 }
 
