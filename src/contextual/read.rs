@@ -42,8 +42,8 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
 
     /// Where the arms stand in `context`: each one's expected reward, its interval, and its chance
     /// of being the best. `plays` counts the arm's results in all contexts. It takes a few
-    /// microseconds for each arm. The first reading after a large batch of results, or after a sudden
-    /// change in them, fits them all first, which can take a second.
+    /// microseconds for each arm, and now and then a few milliseconds. The first reading after a large
+    /// batch of results, or after a sudden change in them, fits them all first, which can take a second.
     ///
     /// Give it the features that results have, a position included. One that is left out counts as
     /// having no effect, which is not the same as its average effect.
@@ -69,7 +69,7 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
         let (mut context, mut attributes, mut item) =
             (Encoded::default(), Encoded::default(), Item::default());
         model.rows.encode(&packed.words, &mut context);
-        let misfit = self.learner.misfit(model);
+        let misfit = self.learner.misfit(model, self.in_flight.time());
         let (mut draws, mut deviations) = (Vec::new(), Vec::new());
         for (arm, state) in self.states.iter().enumerate() {
             model.describe(&state.profile, &mut item, &mut attributes);

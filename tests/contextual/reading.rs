@@ -46,6 +46,43 @@ fn intervals_narrow_with_the_results_though_a_feature_is_useless() {
     }
 }
 
+/// For a second arm that leads by six standard errors or more, which leaves four to spare.
+#[track_caller]
+fn assert_is_sure(bandit: &ContextualBandit<usize>, context: &Context) {
+    let report = bandit.report(context).unwrap();
+    assert!(report.arms[1].prob_best > 0.95, "{report}");
+}
+
+#[test]
+fn a_useless_id_or_tag_leaves_a_clear_winner_clear() {
+    for values in [200, 2_000, usize::MAX] {
+        let (mut bandit, mut rng) = (bandit(2), rng());
+        let country = |play: usize| Context::new().category("country", play % 3);
+        for play in 0..6_000 {
+            let context = country(play).category("user", rng.random_range(0..values));
+            let context = context.tags("seen", [(); 4].map(|()| rng.random_range(0..1_000)));
+            bandit
+                .update(&context, play % 2, rng.random_bool([0.1, 0.2][play % 2]))
+                .unwrap();
+        }
+        assert_is_sure(&bandit, &country(0));
+    }
+}
+
+#[test]
+fn results_that_have_faded_leave_a_clear_winner_clear() {
+    let builder = ContextualBandit::builder(0..2).half_life(1_000);
+    let (mut bandit, mut rng) = (builder.build().unwrap(), rng());
+    for play in 0..5_500 {
+        let rates = if play < 2_000 { [0.8, 0.1] } else { [0.1, 0.3] };
+        let context = Context::new().number("x", rng.random::<f64>());
+        bandit
+            .update(&context, play % 2, rng.random_bool(rates[play % 2]))
+            .unwrap();
+    }
+    assert_is_sure(&bandit, &Context::new().number("x", 0.5));
+}
+
 #[test]
 fn a_report_agrees_with_itself() {
     let (bandit, context) = trained();

@@ -12,7 +12,7 @@ use crate::error::Error;
 use crate::mutex::{lock, try_lock};
 use crate::reward::Reward;
 
-/// How long a thread spins before each new try at the lock. It sleeps after some microseconds in all.
+/// How long a thread spins before each new try at the lock. If the last fails, it sleeps.
 const BACKOFF: [u32; 4] = [32, 64, 128, 256];
 
 /// A bandit that threads and async tasks use at once. Its clones are handles to the same one.

@@ -188,8 +188,8 @@ pub(crate) fn influences(
             let without = |arm: usize| usual[arm] - effect.total_scores[arm] / effect.weight;
             let with = |arm: usize| without(arm) + effect.scores[arm];
             let (changes_best, lead) = if effect.is_constant {
-                // Judged in an average context, a slight effect would look large beside pairs that
-                // decide every real one.
+                // Strong pairs cancel out in an average context, where a slight effect would then look
+                // decisive. So this one is judged in the real contexts.
                 let otherwise = best((0..items.len()).map(without));
                 let lead = logistic(here[usual_best]) - logistic(here[otherwise]);
                 (otherwise != usual_best, lead)

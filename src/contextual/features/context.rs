@@ -120,9 +120,10 @@ impl Context {
     /// Inlining lets the compiler hash and copy a literal name as a constant.
     #[inline(always)]
     fn add(&mut self, label: &str, form: Form, second: u64, extra: &[u64]) {
+        let head = [name_of(Key::of(label), form), second];
         if self.features == Self::MAX_FEATURES {
             self.refuse_past_limit(label);
-        } else if (self.packed).add(label, [name_of(Key::of(label), form), second], extra) {
+        } else if self.packed.add(self.features, label, head, extra) {
             self.features += 1;
         } else {
             self.refuse(label, "appears twice; names must be distinct");

@@ -72,13 +72,13 @@ impl Basis {
     }
 }
 
-/// Knots from the least value to the greatest. Their shares of the plays are Chebyshev's nodes, which
-/// lie closer toward the ends, where a long tail spreads the values out.
+/// Knots from the least value to the greatest. The share of the plays below each is one of Chebyshev's
+/// nodes. Those lie closer toward the ends, where a long tail spreads the values out.
 fn quantiles(sorted: &[(f64, f32)]) -> [f64; KNOTS] {
     let plays = |same: &[(f64, f32)]| same.iter().map(|each| f64::from(each.1)).sum::<f64>();
     let distinct = || sorted.chunk_by(|a, b| a.0 == b.0);
-    // No value counts for more than the eighth commonest. So a column that is mostly zero spends its
-    // knots on the other values.
+    // Most knots would fall on zero in a column that is mostly zero. So no value's weight may pass that
+    // of the eighth commonest.
     let mut weights: Vec<_> = distinct().map(plays).collect();
     let place = weights.len().saturating_sub(KNOTS);
     let most = *weights.select_nth_unstable_by(place, f64::total_cmp).1;

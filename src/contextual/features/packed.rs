@@ -28,11 +28,17 @@ impl Packed {
         }
     }
 
-    /// Adds a feature, unless its name is there in any form. Returns whether it did.
+    /// Adds a feature to the `count` that it has, unless the name is there in any form. Returns whether
+    /// it did.
     #[inline(always)]
-    pub(super) fn add(&mut self, label: &str, head: [u64; 2], extra: &[u64]) -> bool {
+    pub(super) fn add(&mut self, count: usize, label: &str, head: [u64; 2], extra: &[u64]) -> bool {
         let mut start = 0;
-        for field in fields(&self.words) {
+        // Without tags and vectors each feature has two words, so a search can skip the earlier ones.
+        if self.words.len() == 2 * count {
+            let is_earlier = |&[name, _]: &[u64; 2]| name < key_of_name(head[0]);
+            start = 2 * self.words.as_chunks().0.partition_point(is_earlier);
+        }
+        for field in fields(&self.words[start..]) {
             if key_of_name(field.name) == key_of_name(head[0]) {
                 return false;
             } else if field.name > head[0] {
@@ -97,8 +103,8 @@ impl Hash for Packed {
     }
 }
 
-/// It is saved as the bytes of its words, lowest first, and then its names, in a format that can lend those. It is checked when
-/// it is read.
+/// It is saved as the bytes of its words, lowest first, and then its names. Reading checks it, and needs
+/// a format from which bytes can be borrowed, such as postcard.
 #[cfg(feature = "serde")]
 mod saving {
     use serde::de::Error;

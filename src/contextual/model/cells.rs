@@ -39,7 +39,7 @@ impl Cell {
         half_life.map_or(self.sums, |plays| self.sums * (-age / plays as f64).exp2())
     }
 
-    /// How many results were really put in it.
+    /// About how many results were really put in it.
     #[inline]
     pub fn plays(&self) -> f32 {
         self.sums.count() as f32 * (1.0 - self.sampled)

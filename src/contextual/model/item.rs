@@ -133,7 +133,8 @@ impl Model {
             && !(item.awaits_column && has_results && self.columns.arm(item.serial).is_some())
     }
 
-    /// Reads the memory that a choice will for this arm, and returns a number that depends on it.
+    /// Brings into the cache what scoring this arm will read. The number only keeps the reads from
+    /// being optimised away.
     #[inline]
     pub fn prefetch(&self, profile: &Profile, item: &Item) -> u64 {
         let ends = [item.terms.first(), item.terms.last()]

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
 
 use super::baseline::Baseline;
-use super::cells::{Cells, MAX_CELLS, within};
+use super::cells::{Cell, Cells, MAX_CELLS, within};
 use super::fit::{Fitted, Request, fit};
 use super::item::Item;
 use super::late::Late;
@@ -248,7 +248,7 @@ impl Learner {
         Arc::get_mut(&mut self.state)
             .expect("no fit is running")
             .cells = cells;
-        // The next fit will resume from this one, and so cost a small part of it.
+        // The next fit will resume from this one, and so cost a small part of it. That makes it due sooner.
         fitted.work /= 16;
         self.schedule = Schedule::starting(situation);
         self.adopt(fitted, situation);
@@ -429,8 +429,15 @@ impl Learner {
     }
 
     /// The variance of the error in the form of a model that [`reading`](Self::reading) gave.
-    pub fn misfit(&self, model: &Model) -> f64 {
-        *(model.misfit).get_or_init(|| misfit::variance(model, self.cells(), &self.stated))
+    pub fn misfit(&self, model: &Model, now: u64) -> f64 {
+        let sums_of = |cell: &Cell| {
+            within(
+                cell.sums_at(now, self.half_life),
+                &self.stated,
+                &model.scale,
+            )
+        };
+        *(model.misfit).get_or_init(|| misfit::variance(model, &self.all_cells(), sums_of))
     }
 
     /// The cells with every result.

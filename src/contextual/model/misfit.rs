@@ -6,20 +6,24 @@
 //!
 //! Let a cell have the curvature h = np(1 − p) and the error e in its score. Its residual Σ(r − p) is
 //! he plus noise, so two like cells' residuals have a product whose mean is hh′τ², where τ² is the
-//! variance of e. Cells count as alike if they have one arm, an input in common, and nearly the same
-//! score (compare Tukey's test of additivity, 1949). So do the results within one cell.
+//! variance of e. Cells count as alike if they have one arm, an input in common, and
+//! numbers of nearly the same effect (compare Tukey's test of additivity, 1949). So do the results
+//! within one cell.
+//!
+//! The whole score would not do as the measure of nearness. A rare value's weight follows its own few
+//! results, so it would put cells side by side for having had the same luck.
 
-use super::cells::{Cells, within};
+use super::cells::{Cell, Cells};
 use super::item::Item;
 use super::logistic::chances;
 use super::weights::{Model, reaching};
 use crate::contextual::features::{Encoded, Table};
-use crate::scale::RewardScale;
+use crate::sums::Sums;
 
 /// The cells are sampled down to about this many words.
 const MAX_WORDS: usize = 1 << 15;
 
-/// The weight of a cell falls by this factor for each like one whose score lies between.
+/// A pair of like cells counts less by this factor for each other one that is sorted between them.
 const DECAY: f64 = 0.9;
 
 /// Sums over pairs of like results.
@@ -52,14 +56,16 @@ impl Pairs {
 /// One cell, as the model sees it.
 struct Seen {
     column: usize,
-    score: f64,
+    /// What its numbers add to its score.
+    effect: f64,
+    hash: u64,
     residual: f64,
     curvature: f64,
     rows: Vec<u32>,
 }
 
-/// The variance τ² that the cells show, which are on the `stated` scale.
-pub(super) fn variance(model: &Model, cells: &Cells, stated: &RewardScale) -> f64 {
+/// The variance τ² that the cells show. `sums_of` gives a cell's present sums on the model's scale.
+pub(super) fn variance(model: &Model, cells: &Cells, sums_of: impl Fn(&Cell) -> Sums) -> f64 {
     let greatest_hash = u64::MAX / ((cells.len() + cells.words()) / MAX_WORDS + 1) as u64;
     let (mut context, mut item) = (Encoded::default(), Item::default());
     let (mut seen, mut within_cells) = (Vec::new(), Pairs::default());
@@ -68,7 +74,7 @@ pub(super) fn variance(model: &Model, cells: &Cells, stated: &RewardScale) -> f6
         model.describe(profile, &mut item, &mut context);
         model.rows.encode(words, &mut context);
         let score = model.offset(words, profile.serial) + model.score(&context, &item);
-        let (sums, (p, q)) = (within(cell.sums, stated, &model.scale), chances(score));
+        let (sums, (p, q)) = (sums_of(cell), chances(score));
         let (count, residual) = (sums.count(), sums.successes * q - sums.failures * p);
         if cell.sampled == 0.0 && count >= 2.0 {
             let squares = sums.successes * q * q + sums.failures * p * p - sums.products;
@@ -77,15 +83,27 @@ pub(super) fn variance(model: &Model, cells: &Cells, stated: &RewardScale) -> f6
                 count * (count - 1.0) * (p * q).powi(2),
             );
         }
+        let rows = context.terms.iter().map(|term| term.index).collect();
+        let has_values = |row| {
+            model.rows.groups[model.rows.group_of(row)]
+                .kind
+                .has_values()
+        };
+        context.terms.retain(|term| !has_values(term.index));
+        context.vectors.clear();
         seen.push(Seen {
             column: item.column(),
-            score,
+            effect: model.score(&context, &item),
+            hash: cell.hash,
             residual,
             curvature: count * p * q,
-            rows: context.terms.iter().map(|term| term.index).collect(),
+            rows,
         });
     }
-    seen.sort_by(|a, b| a.column.cmp(&b.column).then(a.score.total_cmp(&b.score)));
+    seen.sort_unstable_by(|a, b| {
+        let by_effect = a.effect.total_cmp(&b.effect).then(a.hash.cmp(&b.hash));
+        a.column.cmp(&b.column).then(by_effect)
+    });
 
     let mut by_group = vec![within_cells];
     for of_arm in seen.chunk_by(|a, b| a.column == b.column) {

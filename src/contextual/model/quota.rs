@@ -19,11 +19,11 @@ const FACTOR: f64 = 2.5;
 /// at most this share of n.
 pub(crate) const OWED_SHARE: f64 = 0.2;
 
-/// So few plays could overturn nothing, and cost much where values are many. Each quota is less by them.
+/// Subtracted from each quota. So few plays could overturn nothing, and cost much where values are many.
 const TOO_FEW: f64 = 4.0;
 
-/// About this many of a feature's values are taken to be exceptions. Among more, each is less likely
-/// to be one, and its plays count for that much less.
+/// With V values, more than this, each is less likely to be the one where an arm is special. So only
+/// the share FEW / V of its plays counts toward its quota.
 const FEW: f64 = 4.0;
 
 /// A value with this many plays is explored half as much as a common one. What is learned of a value

@@ -119,7 +119,7 @@ pub(crate) struct Model {
     pub has_minor_arms: bool,
     /// How many evenly played arms the results are worth.
     pub(super) effective_arms: f32,
-    /// Tells this fit from the bandit's others. It is never 0.
+    /// Tells this fit from the others that the bandit has chosen by. It is never 0.
     pub(super) generation: u64,
     /// How often attributes' values have been given columns since the fit.
     pub(super) admitted_values: u32,
@@ -278,7 +278,8 @@ impl<'a> Band<'a> {
         (number > 0).then(|| &self.model.blocks[number])
     }
 
-    /// Calls `visit` with a row's weights if it has any, be they still as their prior says.
+    /// Calls `visit` with a row's block, or with its prior's if no result has used it. It does nothing
+    /// if the model has no weights there.
     #[inline(always)]
     pub fn with_block(&self, row: u32, mut visit: impl FnMut(&Block)) {
         let unseen;

@@ -32,7 +32,7 @@ pub(super) struct V2<A> {
     pub changes: Option<(SavedChanges, Vec<EvidenceV2>)>,
     /// A snapshot of format 1 that the bandit still starts from, with serial numbers for arms.
     pub baseline: Option<Box<V1<u64>>>,
-    /// The least prior variance of arms' weights on vectors, or 0. It comes of how they have predicted.
+    /// The least prior variance of arms' weights on vectors, or 0. No fit can derive it.
     pub vector_prior: f32,
 }
 
