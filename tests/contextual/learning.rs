@@ -67,6 +67,26 @@ fn categories_that_matter_only_together_are_learned() {
 }
 
 #[test]
+fn a_plainly_bad_new_arm_is_left_soon_though_fits_are_rare() {
+    let (mut bandit, mut rng, mut sent) = (bandit(2), rng(), 0);
+    for play in 0..130_000 {
+        if play == 110_000 {
+            bandit.add_arm(2).unwrap();
+        }
+        let context = Context::new()
+            .category("region", play % 4)
+            .number("size", rng.random::<f64>());
+        let arm = bandit.select(&context).unwrap();
+        bandit
+            .update(&context, arm, rng.random_bool([0.97, 0.9, 0.3][arm]))
+            .unwrap();
+        sent += u32::from(arm == 2);
+    }
+    // Ten plays of each of the 12 values and knots are twice what it takes to tell 30% from 97%.
+    assert!(sent < 120, "{sent}");
+}
+
+#[test]
 fn one_exception_among_many_values_is_believed() {
     let (mut bandit, context) = (bandit(2), |value: usize| {
         Context::new().category("town", value)

@@ -69,8 +69,6 @@ pub(super) struct Design {
     spans: Vec<(Span, Range<usize>)>,
     /// A local, and the block that the span adds to it.
     links: Vec<(u32, u32)>,
-    /// By block, Σ r over the plays that it counts.
-    pub successes: Vec<Lanes<f32>>,
     /// By observation, the model's offset, or nothing if it has none.
     pub offsets: Vec<f64>,
 }
@@ -259,7 +257,7 @@ impl Design {
                 self.links.push((local as u32, block as u32));
                 if let Some(lane) = span.lane.map(usize::from) {
                     model.blocks[block].plays[lane] += count as f32;
-                    reaching(&mut self.successes, block)[lane] += successes as f32;
+                    model.blocks[block].successes[lane] += successes as f32;
                 }
             }
         };

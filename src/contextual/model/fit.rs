@@ -112,7 +112,7 @@ pub(super) async fn fit(
     };
     pace.each(1..solver.weights.len(), 15, store).await;
     model.confounding = solver.confounding(&model, pace).await;
-    quota::summarise(&mut model, &design, &solver, request.arms, pace).await;
+    quota::summarise(&mut model, &solver, request.arms, pace).await;
 
     // The solver's vectors and the two models take about six times what one model does.
     let bytes = cells.bytes() + design.bytes() + 6 * model.bytes();

@@ -73,14 +73,15 @@ fn default_variance(row: &Group, column: &Group) -> f64 {
     }
 }
 
-/// The least prior variance that leaves a weight's own results no [`SURPRISE`].
+/// The least prior variance under which neither a `weight` nor its own results are a [`SURPRISE`].
 ///
-/// They give the `gradient` g at a weight of 0, and the `information` I. Under a prior variance v, g
-/// has the variance I + vI². Adding 1 to that allows for the skew of a few rare outcomes.
+/// The results give the `gradient` and the `information` I, and so the gradient g at a weight of 0.
+/// Under a prior variance v, g has the variance I + vI². Adding 1 to that allows for the skew of a few
+/// rare outcomes. Far from 0 this underrates g, but there the weight itself keeps the prior wide.
 #[inline]
-pub(super) fn least_variance(gradient: f64, information: f64) -> f64 {
-    let excess = (gradient / SURPRISE).powi(2) - information - 1.0;
-    (excess / (information * information + 1.0)).max(0.0)
+pub(super) fn least_variance(weight: f64, gradient: f64, information: f64) -> f64 {
+    let excess = ((gradient + information * weight) / SURPRISE).powi(2) - information - 1.0;
+    (excess / (information * information + 1.0)).max((weight / SURPRISE).powi(2))
 }
 
 /// The two sums of the fixed point.

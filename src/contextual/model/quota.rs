@@ -5,7 +5,6 @@
 //! that value are plainly worse than the others'. The knots of all the numbers' curves count as the
 //! values of one feature.
 
-use super::design::Design;
 use super::solver::Solver;
 use super::weights::{Model, Row};
 use crate::contextual::features::{ARM, CONSTANT, Group, Kind, LANES, MINOR_ARM};
@@ -42,23 +41,11 @@ fn relative_entropy(p: f64, q: f64) -> f64 {
 /// Gives `model` the summaries of its rows, for so many `arms`.
 pub(super) async fn summarise(
     model: &mut Model,
-    design: &Design,
     solver: &Solver<'_>,
     arms: usize,
     pace: &mut Pace,
 ) {
     let (arms, rows) = (arms as f64, model.rows.len());
-    // The plays and the mean reward of a row, over all arms.
-    let overall = |model: &Model, row: u32| {
-        let shared = model.find(row, CONSTANT as u32);
-        let plays = f64::from(model.blocks[shared].plays[0]);
-        let successes = design.successes.get(shared).map_or(0.0, |lanes| lanes[0]);
-        (
-            shared,
-            plays,
-            (f64::from(successes) / plays).clamp(0.0, 1.0),
-        )
-    };
     let curves = (model.rows.groups.iter()).filter(|group| group.kind == Kind::Curve);
     let knots = curves.map(|group| group.width).sum();
     let discount = |group: &Group| {
@@ -69,10 +56,12 @@ pub(super) async fn summarise(
         };
         (FEW / values as f64).min(1.0)
     };
-    let all_plays = overall(model, 0).1 as f32;
+    let all_plays = model.blocks[model.find(0, CONSTANT as u32)].plays[0];
     model.summaries = Vec::with_capacity(rows);
     let summarise = |row: usize| {
-        let (shared, plays, mean) = overall(model, row as u32);
+        let shared = model.find(row as u32, CONSTANT as u32);
+        let plays = f64::from(model.blocks[shared].plays[0]);
+        let mean = (f64::from(model.blocks[shared].successes[0]) / plays).clamp(0.0, 1.0);
         let group = model.rows.group_of(row as u32);
         let (prior, group) = (model.priors.variance(group, ARM), &model.rows.groups[group]);
         let mut summary = Row {
@@ -80,6 +69,8 @@ pub(super) async fn summarise(
             worth: 1.0,
             fair_precision: (solver.information[shared][0] / arms) as f32 + prior.recip(),
             quota: 0.0,
+            at_stake: (plays * discount(group)) as f32,
+            mean,
             shared_variance: (shared > 0).then(|| solver.inverses[shared][0] as f32),
         };
         if group.kind == Kind::Vector {
@@ -93,7 +84,7 @@ pub(super) async fn summarise(
         if plays > 0.0 && (group.kind.has_values() || group.kind == Kind::Curve) {
             // Rarer outcomes take more plays to see, and precise rewards fewer.
             let rarity = (solver.dispersion / mean.min(1.0 - mean)).max(1.0);
-            let plays = plays * discount(group);
+            let plays = f64::from(summary.at_stake);
             let total = (FACTOR * (plays * rarity).sqrt()).min(OWED_SHARE * plays);
             summary.quota = (total / arms - TOO_FEW).floor().max(0.0) as f32;
         }
@@ -101,26 +92,31 @@ pub(super) async fn summarise(
     };
     pace.each(0..rows, 15, summarise).await;
 
-    let let_off = |block: usize| {
-        let (row, band) = model.places[block];
-        let quota = model.summaries[row as usize].quota;
-        if quota == 0.0 || !matches!(model.groups_of(block).1, ARM | MINOR_ARM) {
-            return;
-        }
-        let (_, all_plays, all_mean) = overall(model, row);
-        let all_plays = all_plays * discount(&model.rows.groups[model.rows.group_of(row)]);
-        for lane in 0..LANES {
-            let plays = f64::from(model.blocks[block].plays[lane]);
-            let mean = f64::from(design.successes[block][lane]) / plays;
-            if mean <= all_mean && plays < f64::from(quota) {
-                let dispersion = model.noises[band as usize * LANES + lane].dispersion(model.reach);
-                // This is the test by which KL-UCB⁺ leaves an arm.
-                if plays * relative_entropy(mean, all_mean) > dispersion * (all_plays / plays).ln()
-                {
-                    model.blocks[block].plays[lane] = f32::INFINITY;
-                }
-            }
+    let review = |block: usize| {
+        if matches!(model.groups_of(block).1, ARM | MINOR_ARM) {
+            (0..LANES).for_each(|lane| model.review_quota(block, lane));
         }
     };
-    pace.each(1..solver.weights.len(), 20, let_off).await;
+    pace.each(1..solver.weights.len(), 20, review).await;
+}
+
+impl Model {
+    /// Lets an arm off the rest of a quota if its own results are plainly worse than all the arms'.
+    #[inline]
+    pub(super) fn review_quota(&mut self, block: usize, lane: usize) {
+        let (row, band) = self.places[block];
+        let (Some(row), block) = (self.summaries.get(row as usize), &mut self.blocks[block]) else {
+            return;
+        };
+        if block.plays[lane] < row.quota && block.plays[lane] > 0.0 {
+            let plays = f64::from(block.plays[lane]);
+            let mean = f64::from(block.successes[lane]) / plays;
+            let dispersion = self.noises[band as usize * LANES + lane].dispersion(self.reach);
+            // This is the test by which KL-UCB⁺ leaves an arm.
+            let needed = dispersion * (f64::from(row.at_stake) / plays).ln();
+            if mean <= row.mean && plays * relative_entropy(mean, row.mean) > needed {
+                block.plays[lane] = f32::INFINITY;
+            }
+        }
+    }
 }

@@ -255,8 +255,8 @@ impl<'a> Solver<'a> {
             {
                 let (gradient, information) = (&self.residual[block], &self.information[block]);
                 self.exceptions[block] = from_fn(|lane| {
-                    let at_zero = gradient[lane] + information[lane] * self.weights[block][lane];
-                    least_variance(at_zero, information[lane]) as f32
+                    least_variance(self.weights[block][lane], gradient[lane], information[lane])
+                        as f32
                 });
             }
         };

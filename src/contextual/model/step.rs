@@ -136,10 +136,10 @@ impl Model {
             });
         });
 
-        let mut from_vectors = 0.0;
+        let (own, mut from_vectors) = (&blocks[terms.len()..][..terms.len()], 0.0);
         if !context.vectors.is_empty() {
             let lane = item.column() % LANES;
-            for (term, &number) in terms.iter().zip(&blocks[terms.len()..]) {
+            for (term, &number) in terms.iter().zip(own) {
                 if self.rows.groups[self.rows.group_of(term.index)].kind == Kind::Vector {
                     from_vectors +=
                         f64::from(term.input * self.blocks[number as usize].means[lane]);
@@ -160,7 +160,7 @@ impl Model {
         // The linear estimate overshoots on a surprise.
         let limit = (SAFE_MOVE / variance).min(1e30);
         let gain = (residual / (dispersion + curvature * variance)).clamp(-limit, limit) as f32;
-        let (information, count) = ((curvature / dispersion) as f32, sums.count() as f32);
+        let information = (curvature / dispersion) as f32;
         let (mut lists, all) = (blocks.chunks_exact(terms.len()), &mut self.blocks[..]);
         item.spans().for_each(|span| {
             let numbers = lists.next().expect("each span has a list");
@@ -173,10 +173,16 @@ impl Model {
                     block.means[lane] += variance * input * gain;
                     block.variances[lane] =
                         variance / (1.0 + variance * input * input * information);
-                    block.plays[lane] += count;
                 }
             });
         });
+        let lane = item.column() % LANES;
+        for &number in own.iter().filter(|&&number| number > 0) {
+            let block = &mut self.blocks[number as usize];
+            block.plays[lane] += sums.count() as f32;
+            block.successes[lane] += sums.successes as f32;
+            self.review_quota(number as usize, lane);
+        }
         found
     }
 

@@ -27,8 +27,9 @@ pub(crate) struct Block {
     pub means: Lanes<f32>,
     /// Each is the variance if all the other weights were known.
     pub variances: Lanes<f32>,
-    /// The plays that count toward the row's quota.
+    /// The plays that count toward the row's quota, and their Σ r.
     pub plays: Lanes<f32>,
+    pub(super) successes: Lanes<f32>,
 }
 
 impl Block {
@@ -39,6 +40,7 @@ impl Block {
             means: [0.0; LANES],
             variances: [prior; LANES],
             plays: [0.0; LANES],
+            successes: [0.0; LANES],
         }
     }
 }
@@ -54,6 +56,9 @@ pub(crate) struct Row {
     pub fair_precision: f32,
     /// The plays that each arm is owed.
     pub quota: f32,
+    /// The plays that the quota rests on, and their mean reward.
+    pub(super) at_stake: f32,
+    pub(super) mean: f64,
     /// The variance of the shared weight, when the arms' own are not known.
     pub shared_variance: Option<f32>,
 }
