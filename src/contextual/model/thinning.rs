@@ -5,7 +5,7 @@
 //! unbiased (Horvitz and Thompson, 1952).
 //!
 //! From then on, a result that would make a new cell is kept by the same rule as it comes (compare
-//! Fithian and Hastie, 2014). So the cells fill ever more slowly, and fits grow rare.
+//! Fithian and Hastie, 2014). So the cells fill ever more slowly, and seldom force a fit.
 
 use std::cmp::Reverse;
 
