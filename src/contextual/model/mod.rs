@@ -19,6 +19,7 @@ mod misfit;
 mod priors;
 mod profile;
 mod quota;
+mod residual;
 mod solver;
 mod step;
 #[cfg(test)]
