@@ -26,6 +26,7 @@ fn replica() {
     for order in std::io::stdin().lines() {
         let order = order.unwrap();
         let answer = match order.split_once(' ').unwrap() {
+            #[cfg(feature = "replicated")]
             ("fork", how) => crate::forks::run(&address, how),
             ("connect", _) => format!("{:?}", multiarm::store::open(&address).err()),
             ("many", count) => most_threads(&address, count.parse().unwrap()).to_string(),

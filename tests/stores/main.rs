@@ -14,7 +14,7 @@ mod faulty;
 mod features;
 #[cfg(unix)]
 mod fleet;
-#[cfg(unix)]
+#[cfg(all(unix, feature = "replicated"))]
 mod forks;
 #[cfg(any(feature = "sqlite", feature = "redis"))]
 mod format;
