@@ -68,15 +68,7 @@ fn kills_under_load_lose_and_repeat_nothing_even_if_the_server_commits_lazily() 
     let mut rounds = 1;
     for _ in 0..3 {
         thread::scope(|scope| {
-            scope.spawn(|| {
-                loop {
-                    traffic(&experiment, 100);
-                    rounds += 1;
-                    if experiment.sync().is_err() {
-                        break;
-                    }
-                }
-            });
+            scope.spawn(|| rounds += rounds_until_a_sync_fails(&experiment));
             server.kill();
         });
         server.restart();

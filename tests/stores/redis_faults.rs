@@ -59,15 +59,7 @@ fn kills_and_restarts_under_load_lose_and_repeat_nothing() {
     let mut rounds = 1;
     for kill in 0..6 {
         thread::scope(|scope| {
-            scope.spawn(|| {
-                loop {
-                    traffic(&experiment, 100);
-                    rounds += 1;
-                    if experiment.sync().is_err() {
-                        break;
-                    }
-                }
-            });
+            scope.spawn(|| rounds += rounds_until_a_sync_fails(&experiment));
             thread::sleep(Duration::from_millis(10 + 7 * kill));
             server.kill();
         });

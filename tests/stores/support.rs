@@ -165,3 +165,15 @@ pub fn make_certificate(folder: &std::path::Path) {
             .success()
     );
 }
+
+/// Syncs after each 100 views, and counts those rounds, the failed one included.
+pub fn rounds_until_a_sync_fails(experiment: &Experiment) -> u64 {
+    let mut rounds = 0;
+    loop {
+        traffic(experiment, 100);
+        rounds += 1;
+        if experiment.sync().is_err() {
+            return rounds;
+        }
+    }
+}
