@@ -3,10 +3,8 @@
 use std::f64::consts::SQRT_2;
 
 use crate::error::Error;
+use crate::math::Z_95;
 use crate::posterior::failures_among;
-
-/// The normal quantile that leaves 2.5% above it.
-const Z_95: f64 = 1.959_963_984_540_054;
 
 /// The result of [`ab_test`].
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -33,7 +33,7 @@ pub(super) fn dispersion(all: &Sums, part: &Sums) -> f64 {
 }
 
 /// The log likelihood of `part` at its own mean, less that at the mean of the `whole`.
-fn relative_entropy(part: &Sums, whole: &Sums) -> f64 {
+pub(crate) fn relative_entropy(part: &Sums, whole: &Sums) -> f64 {
     let term = |count: f64, in_whole: f64| {
         let expected = in_whole * part.count() / whole.count();
         if count > 0.0 {

@@ -4,7 +4,7 @@ mod agent;
 mod arm_ref;
 mod builder;
 pub(crate) mod changes;
-mod contrast;
+pub(crate) mod contrast;
 pub(crate) mod detours;
 mod in_flight;
 mod label;

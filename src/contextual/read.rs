@@ -11,10 +11,8 @@ use crate::analysis::{ArmReport, Report};
 use crate::bandit::ArmRef;
 use crate::bandit::detours::Detours;
 use crate::error::Error;
+use crate::math::Z_95;
 use crate::scale::RewardScale;
-
-/// The deviations on each side of a normal's mean that hold 95% of it.
-const Z_95: f64 = 1.959_963_984_540_054;
 
 /// Influences are worked out among at most this many arms.
 const ARMS_FOR_INFLUENCES: usize = 64;

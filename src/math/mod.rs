@@ -30,3 +30,6 @@ pub(crate) use ziggurat::Variates;
 /// The fractional part of the golden ratio, times 2⁶⁴. Its wrapping multiples are spread evenly over
 /// the 64-bit numbers.
 pub(crate) const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// The normal quantile that leaves 2.5% above it.
+pub(crate) const Z_95: f64 = 1.959_963_984_540_054;

@@ -7,8 +7,10 @@
 
 use super::solver::Solver;
 use super::weights::{Model, Row};
+use crate::bandit::contrast::relative_entropy;
 use crate::contextual::features::{ARM, CONSTANT, Group, Kind, LANES, MINOR_ARM};
 use crate::contextual::pace::Pace;
+use crate::sums::Sums;
 
 /// For a value with n plays whose rarer outcome has the share p, the quotas of all arms together are
 /// √(n/p) times this factor.
@@ -31,12 +33,6 @@ const HALF_WORTH_PLAYS: f32 = 20.0;
 
 /// Likewise for a vector whose weights have this prior variance.
 const HALF_WORTH_VARIANCE: f32 = 4.0;
-
-/// The relative entropy of a coin of mean `p` from one of mean `q`.
-fn relative_entropy(p: f64, q: f64) -> f64 {
-    let term = |p: f64, q: f64| if p > 0.0 { p * (p / q).ln() } else { 0.0 };
-    term(p, q) + term(1.0 - p, 1.0 - q)
-}
 
 /// Gives `model` the summaries of its rows, for so many `arms`.
 pub(super) async fn summarise(
@@ -110,11 +106,13 @@ impl Model {
         };
         if block.plays[lane] < row.quota && block.plays[lane] > 0.0 {
             let plays = f64::from(block.plays[lane]);
-            let mean = f64::from(block.successes[lane]) / plays;
+            let successes = f64::from(block.successes[lane]);
+            let own = Sums::yes_no(successes, plays - successes);
+            let all = Sums::yes_no(row.mean, 1.0 - row.mean);
             let dispersion = self.noises[band as usize * LANES + lane].dispersion(self.reach);
             // This is the test by which KL-UCB⁺ leaves an arm.
             let needed = dispersion * (f64::from(row.at_stake) / plays).ln();
-            if mean <= row.mean && plays * relative_entropy(mean, row.mean) > needed {
+            if successes / plays <= row.mean && relative_entropy(&own, &all) > needed {
                 block.plays[lane] = f32::INFINITY;
             }
         }
