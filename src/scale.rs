@@ -186,7 +186,11 @@ impl RewardScale {
     /// r becomes below + same × r, and 1 − r becomes above + same × (1 − r). Summing those and
     /// their product gives the new sums, in which every term is positive and so nothing cancels.
     /// It holds for a narrower scale too, whose shares are negative, as may be the sums.
+    #[inline]
     pub(crate) fn convert(&self, sums: Sums, wider: &Self) -> Sums {
+        if self == wider {
+            return sums;
+        }
         let length = wider.best - wider.worst;
         let below = (self.worst - wider.worst) / length;
         let same = self.range() / wider.range();

@@ -4,7 +4,6 @@ use std::hash::Hash;
 
 use super::bandit::ContextualBandit;
 use super::features::{Context, Packed};
-use super::model::restate;
 use super::monitor::Monitor;
 use crate::bandit::load::{Load, Start};
 use crate::bandit::shared::learner::Ending;
@@ -40,7 +39,7 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
         let (arms, learner) = (self.states.len(), &self.learner);
         let monitor = self.monitor.get_or_insert_with(|| Monitor::new(arms, None));
         monitor.load.get_or_insert_with(|| {
-            let failure = restate(Sums::of(0.0), &learner.stated, &learner.scale);
+            let failure = learner.stated.convert(Sums::of(0.0), &learner.scale);
             Load::new(arms, failure, monitor.changes.is_some())
         })
     }

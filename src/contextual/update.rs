@@ -4,7 +4,7 @@ use std::hash::Hash;
 
 use super::bandit::ContextualBandit;
 use super::features::{Context, Packed};
-use super::model::{Item, Profile, restate, within};
+use super::model::{Item, Profile, within};
 use super::monitor::Monitor;
 use crate::bandit::ArmRef;
 use crate::bandit::changes::Arrival;
@@ -175,7 +175,7 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
         } else {
             RewardScale::UNIT
         };
-        let sums = restate(moments.sums_on(&scale), &scale, &self.learner.stated);
+        let sums = scale.convert(moments.sums_on(&scale), &self.learner.stated);
         self.learn_many(context, arm, (sums, plays), scale)
     }
 
@@ -204,7 +204,7 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
         if old != wider {
             self.learner.doubt();
             if let Some(monitor) = &mut self.monitor {
-                monitor.convert(|sums| restate(sums, &old, &wider));
+                monitor.convert(|sums| old.convert(sums, &wider));
             }
         }
     }
@@ -274,7 +274,7 @@ impl<A: Clone + Eq + Hash> ContextualBandit<A> {
                 state.profile = Profile::new(self.next_serial, state.profile.attributes());
                 state.item = Item::default();
                 self.next_serial += 1;
-                let sums = restate(evidence[arm].sums, &learner.scale, &learner.stated);
+                let sums = learner.scale.convert(evidence[arm].sums, &learner.stated);
                 learner.enqueue(&state.profile, &[], sums, self.in_flight.time());
                 learner.doubt();
             }

@@ -176,19 +176,10 @@ impl Cells {
     }
 }
 
-/// What `sums` of rewards on one scale are on another of the same direction.
-#[inline]
-pub(crate) fn restate(sums: Sums, from: &RewardScale, to: &RewardScale) -> Sums {
-    if from == to {
-        return sums;
-    }
-    from.convert(sums, to)
-}
-
 /// What `sums` on the `stated` scale are on another. If it does not hold them, they count as its end.
 #[inline]
 pub(crate) fn within(sums: Sums, stated: &RewardScale, scale: &RewardScale) -> Sums {
-    let (count, sums) = (sums.count(), restate(sums, stated, scale));
+    let (count, sums) = (sums.count(), stated.convert(sums, scale));
     if sums.successes >= 0.0 && sums.failures >= 0.0 {
         return sums;
     }

@@ -7,7 +7,7 @@
 use std::array::from_fn;
 use std::ops::Range;
 
-use super::cells::{Cells, restate};
+use super::cells::Cells;
 use super::fit::Request;
 use super::item::{Item, Span};
 use super::weights::{Lanes, Model, reaching};
@@ -160,7 +160,7 @@ impl Design {
                     model.rows.encode(context, &mut encoded);
                     model.rows.admit(&mut encoded);
                     let sums = cell.sums_at(request.now, request.half_life);
-                    let mut sums = restate(sums, &request.stated, &model.scale);
+                    let mut sums = request.stated.convert(sums, &model.scale);
                     // Rounding can leave a little less than nothing.
                     (sums.successes, sums.failures) =
                         (sums.successes.max(0.0), sums.failures.max(0.0));

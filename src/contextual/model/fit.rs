@@ -8,7 +8,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::baseline::Baseline;
-use super::cells::{Cells, restate};
+use super::cells::Cells;
 use super::design::{Design, Weights};
 use super::late::Assumed;
 use super::logistic::logit;
@@ -243,7 +243,7 @@ async fn lay_out(
     model.generation = request.generation;
     model.baseline.clone_from(&request.baseline);
     // Half a result at each end keeps this from 0 when all results are at the best end.
-    let total = restate(total, &request.stated, &request.scale);
+    let total = request.stated.convert(total, &request.scale);
     let shortfall = if total.products > 0.0 {
         total.failures / total.count()
     } else {

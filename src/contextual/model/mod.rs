@@ -29,7 +29,7 @@ mod weights;
 
 #[cfg(feature = "serde")]
 pub(super) use baseline::Baseline;
-pub(super) use cells::{Cells, restate, within};
+pub(super) use cells::{Cells, within};
 pub(super) use item::Item;
 pub(super) use learner::{Learner, Situation};
 pub(super) use logistic::{logistic, logit};

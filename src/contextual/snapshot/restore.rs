@@ -11,7 +11,7 @@ use super::v2::{NameV2, SumsV2, V2};
 use crate::bandit::InFlight;
 use crate::contextual::bandit::ContextualBandit;
 use crate::contextual::features::{Context, Form, Names, is_well_formed};
-use crate::contextual::model::{Cells, Profile, restate};
+use crate::contextual::model::{Cells, Profile};
 use crate::contextual::monitor::{Evidence, Monitor};
 use crate::error::{Error, require};
 use crate::scale::RewardScale;
@@ -77,7 +77,7 @@ pub(super) fn restore<A: Clone + Eq + Hash>(saved: V2<A>) -> Result<ContextualBa
             0.0..=profiles.len() as f64 - 1.0,
         )?;
         let stored = sums(*stored);
-        check(restate(stored, &learner.stated, &learner.scale))?;
+        check(learner.stated.convert(stored, &learner.scale))?;
         let key = (&profiles[*profile as usize], &words(context)?[..]);
         let cell = cells.add(
             key,
